@@ -1,0 +1,1 @@
+"""Races covey against other libraries. Run `python -m bench --help`; docs/performance.md has the method."""

@@ -1,0 +1,1 @@
+"""One file for each family of jobs: every library's adapter, and the check of the answers."""

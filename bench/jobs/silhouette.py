@@ -1,0 +1,22 @@
+"""The silhouette score of the input's own classes."""
+
+from ..race import Case, Job, Trial, Verdict
+from .common import alike, close, load
+
+
+def score(path: str, case: Case) -> Trial:
+    silhouette_score = load(path)
+    return Trial(lambda: silhouette_score(case.X, case.y, metric=case["metric"]))
+
+
+def check(case: Case, value: float, reference: float) -> Verdict:
+    return close("score", value, reference, 1e-6 if case.single else 1e-9, floor=1)
+
+
+SCORE = Job(
+    "`silhouette_score`",
+    alike(score, "covey.metrics.silhouette_score", "sklearn.metrics.silhouette_score"),
+    check,
+    defaults={"metric": "euclidean"},
+    labelled=True,
+)

@@ -1,0 +1,156 @@
+"""Runs a row: one process for each library, one after another, and then the answer check."""
+
+import multiprocessing
+import os
+import pickle
+import sys
+import tempfile
+from dataclasses import dataclass, replace
+from multiprocessing.connection import Connection
+from pathlib import Path
+from typing import Any
+
+from . import worker
+from .inputs import make_case
+from .race import COVEY, Case, Library, Outcome, Result, Row, Unavailable, Verdict
+
+# These pin OpenBLAS to kernels and block sizes that hold the peers back.
+BLAS_OVERRIDES = ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE")
+THREAD_VARIABLES = [f"{pool}_NUM_THREADS" for pool in ("OMP", "OPENBLAS", "MKL", "RAYON", "PARLAY")]
+SHORTEST_CUTOFF = 2.0  # seconds; below this, a slow first run says little about the best one
+TICK = 0.25
+
+# Importing scikit-learn takes longer than most jobs, so on Linux the processes fork from a server that has
+# imported it and run nothing. On macOS, its OpenMP runtime would clash with those of other peers.
+_processes: Any = multiprocessing.get_context("forkserver" if sys.platform == "linux" else "spawn")
+
+
+@dataclass(frozen=True)
+class Settings:
+    only: frozenset[str]  # empty: every library
+    budget: float
+    cutoff: float
+    limit: float
+
+
+def prepare_processes(threads: int | None) -> None:
+    """Sets what every library's process inherits. Call it once, before the first row."""
+    for name in (*BLAS_OVERRIDES, *THREAD_VARIABLES):
+        os.environ.pop(name, None)
+    if threads:
+        os.environ.update(dict.fromkeys(THREAD_VARIABLES, str(threads)))
+        if sys.platform == "linux":  # TBB and Highway's pool read no variable
+            os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:threads])
+    if sys.platform == "linux":
+        _processes.set_forkserver_preload([worker.__name__, "sklearn.cluster", "sklearn.mixture"])
+
+
+def run_row(row: Row, settings: Settings) -> Result:
+    try:
+        case = make_case(row)
+    except Unavailable as reason:
+        return Result(row, skipped=str(reason))
+    libraries = [
+        library
+        for library in row.job.libraries
+        if library.accepts(case) and (not settings.only or library.name in settings.only)
+    ]
+    if not libraries:
+        return Result(row, skipped="none of the chosen libraries does this job")
+    libraries.sort(key=lambda library: (library.name != COVEY, library.name != row.first))
+
+    result = Result(row, case.X.shape)
+    with tempfile.TemporaryDirectory(prefix="covey-bench-") as directory:
+        case_file = Path(directory, "case.pickle")
+        _save(case, case_file)
+        for library in libraries:
+            limit = _time_limit(library, case, result, settings)
+            outcome = _run(row, library, case, case_file, settings, limit)
+            if library.name == COVEY and outcome.absent:
+                return Result(row, skipped=outcome.note)
+            result.outcomes.append(outcome)
+        _check(result, case, case_file, settings)
+    return result
+
+
+def _save(case: Case, path: Path) -> None:
+    with path.open("wb") as file:
+        pickle.dump(case, file, protocol=5)
+
+
+def _reference(result: Result) -> Outcome | None:
+    usable = {each.library: each for each in result.outcomes if each.seconds and not each.caveat}
+    return next((usable[name] for name in result.row.job.references if name in usable), None)
+
+
+def _time_limit(library: Library, case: Case, result: Result, settings: Settings) -> float:
+    """A peer that can no longer be the fastest is cut off, unless the check needs its answer."""
+    best = result.fastest_peer
+    if not (settings.cutoff and best and best.seconds):
+        return settings.limit
+    references = result.row.job.references
+    can_judge = result.covey is not None and library.name in references and not library.caveat(case)
+    if can_judge and (_reference(result) is None or library.name == references[0]):
+        return settings.limit
+    return min(settings.limit, max(SHORTEST_CUTOFF, settings.cutoff * best.seconds))
+
+
+def _free_memory() -> int:
+    if sys.platform == "linux":
+        return worker.proc_bytes("meminfo", "MemAvailable")
+    return os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") // 2
+
+
+def _run(
+    row: Row, library: Library, case: Case, case_file: Path, settings: Settings, limit: float
+) -> Outcome:
+    needed = library.memory(case)
+    if needed > 0.7 * _free_memory():  # the rest is a margin for the estimate
+        return Outcome(library.name, note=f"not run: needs about {needed / 1e9:,.0f} GB")
+
+    receiver, sender = _processes.Pipe(duplex=False)
+    arguments = (sender, row.name, library.name, case_file, settings.budget)
+    process = _processes.Process(target=worker.work, args=arguments)
+    process.start()
+    sender.close()  # so that a crash ends the wait
+    try:
+        message = None
+        while not isinstance(message, Outcome):
+            wait = limit if message == worker.STARTED else settings.limit + settings.budget
+            if not _message_within(receiver, wait):
+                return Outcome(library.name, note=f"cut off at {wait:.3g} s", failed=library.name == COVEY)
+            message = receiver.recv()
+        return replace(message, caveat=library.caveat(case))
+    except EOFError:
+        process.join()
+        return Outcome(library.name, note=f"failed: exit code {process.exitcode}", failed=True)
+    finally:
+        process.kill()
+        process.join()
+        receiver.close()
+
+
+def _message_within(receiver: Connection, seconds: float) -> bool:
+    # Counting ticks leaves out any time for which the whole benchmark was suspended.
+    return any(receiver.poll(TICK) for _ in range(int(seconds / TICK) + 1))
+
+
+def _check(result: Result, case: Case, case_file: Path, settings: Settings) -> None:
+    job, reference = result.row.job, _reference(result)
+    if reference is None:
+        return
+    reference.note = "reference"
+    for outcome in result.outcomes:
+        if outcome.seconds and outcome is not reference:
+            outcome.verdict = job.check(case, outcome.answer, reference.answer)
+
+    # covey promises the float64 answer on float32 input, so the reference's own rounding may be at fault.
+    ours = result.covey
+    if case.single and ours and ours.verdict and not ours.verdict.agrees:
+        wide = replace(case, X=case.X.astype("float64"))
+        _save(wide, case_file)
+        library = next(library for library in job.libraries if library.name == reference.library)
+        second = _run(result.row, library, wide, case_file, replace(settings, budget=0), settings.limit)
+        if second.seconds:
+            verdict = job.check(case, ours.answer, second.answer)
+            ours.verdict = Verdict(verdict.agrees, f"{verdict.detail}, against {library.name} in float64")

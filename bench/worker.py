@@ -1,0 +1,89 @@
+"""Times one library on one case. This is all that its process does."""
+
+import ctypes
+import gc
+import os
+import pickle
+import sys
+import time
+import warnings
+from contextlib import suppress
+from dataclasses import replace
+from multiprocessing.connection import Connection
+from pathlib import Path
+
+from .race import Case, Library, Outcome, Trial, Unavailable, thin
+from .rows import ROWS
+
+# Sent before and after the first timed run, so that a time limit covers that run alone.
+STARTED, FINISHED = "started", "finished"
+WARM_UP_ROWS = 400
+WARM_UP_LIMITS = {"k": 2, "iters": 2, "prototypes": 1, "epochs": 1, "calls": 2}
+
+
+def work(pipe: Connection, row_name: str, library_name: str, case_file: Path, budget: float) -> None:
+    warnings.simplefilter("ignore")  # a fixed number of rounds ends in convergence warnings
+    os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # some peers print from native code
+    # Adapters are closures, which cannot be sent to another process; they are found again by name.
+    job = next(row.job for row in ROWS if row.name == row_name)
+    library = next(library for library in job.libraries if library.name == library_name)
+    case = pickle.loads(case_file.read_bytes())
+    case = replace(case, X=case.X.copy())  # allocated by NumPy, as a user's array is
+    try:
+        _warm_up(library, case)
+        outcome = _measure(pipe, library.name, library.adapter(case), budget)
+    except Unavailable as reason:
+        outcome = Outcome(library.name, note=str(reason), absent=True)
+    except Exception as error:
+        message = " ".join(str(error).split())[:300]
+        outcome = Outcome(library.name, note=f"failed: {type(error).__name__}: {message}", failed=True)
+    pipe.send(outcome)
+
+
+def _warm_up(library: Library, case: Case) -> None:
+    """Pays for lazy imports and thread pools on a tiny input."""
+    params = {
+        name: min(value, WARM_UP_LIMITS[name]) if name in WARM_UP_LIMITS else value
+        for name, value in case.params.items()
+    }
+    y = None if case.y is None else thin(case.y, WARM_UP_ROWS).copy()
+    # So few rows may be degenerate for a library. A real fault shows again in the timed run.
+    with suppress(Exception):
+        library.adapter(Case(thin(case.X, WARM_UP_ROWS).copy(), y, params, case.seed)).run()
+
+
+def _measure(pipe: Connection, name: str, trial: Trial, budget: float) -> Outcome:
+    baseline = _reset_peak_memory() if trial.seconds is None else None
+    peak = None
+    times: list[float] = []
+    pipe.send(STARTED)
+    deadline = time.perf_counter() + budget
+    while not times or time.perf_counter() < deadline:
+        result = None  # the last result is freed off the clock
+        start = time.perf_counter()
+        result = trial.run()
+        elapsed = time.perf_counter() - start
+        times.append(trial.seconds(result) if trial.seconds else elapsed)
+        if len(times) == 1:
+            peak = None if baseline is None else max(0, proc_bytes("self/status", "VmHWM") - baseline)
+            pipe.send(FINISHED)
+    return Outcome(name, min(times), len(times), peak, trial.answer(result))
+
+
+def _reset_peak_memory() -> int | None:
+    """Returns the resident size that the peak now starts from, or None where it cannot be reset."""
+    if sys.platform != "linux":
+        return None
+    gc.collect()
+    with suppress(AttributeError):  # glibc only
+        ctypes.CDLL(None).malloc_trim(0)  # or freed pages that are still resident would be reused unseen
+    try:
+        Path("/proc/self/clear_refs").write_text("5")
+    except OSError:
+        return None
+    return proc_bytes("self/status", "VmRSS")
+
+
+def proc_bytes(file: str, field: str) -> int:
+    lines = Path("/proc", file).read_text().splitlines()
+    return 1024 * next(int(line.split()[1]) for line in lines if line.startswith(f"{field}:"))
