@@ -1,0 +1,38 @@
+# Compiles the kernel sources once per instruction set and adds the objects to `target`.
+# cpp/src/simd/lanes.hpp gives the rules that such a source must keep.
+function(covey_add_kernels target)
+  include(CheckCXXSourceCompiles)
+  check_cxx_source_compiles("
+    #if !defined(__x86_64__) && !defined(_M_X64)
+    #error
+    #endif
+    int main() {}" COVEY_TARGETS_X86_64)
+  set(levels baseline)
+  if(COVEY_TARGETS_X86_64)
+    list(APPEND levels avx2 avx512)
+  endif()
+  if(MSVC)
+    set(flags_avx2 /arch:AVX2)
+    set(flags_avx512 /arch:AVX512)
+  else()
+    # Optimised even in a Debug build, so that no inline function is left out of line for the linker to share.
+    set(flags_all -O3)
+    set(flags_avx2 -mavx2 -mfma -mpopcnt)
+    set(flags_avx512 ${flags_avx2} -mavx512f -mavx512cd -mavx512dq -mavx512bw -mavx512vl)
+    if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+      # GCC 12 warns about the deliberately undefined registers in its own AVX-512 header.
+      list(APPEND flags_avx512 -Wno-uninitialized -Wno-maybe-uninitialized)
+    endif()
+  endif()
+  foreach(level IN LISTS levels)
+    set(objects ${target}_${level})
+    add_library(${objects} OBJECT ${ARGN})
+    covey_compile_options(${objects})
+    target_compile_options(${objects} PRIVATE ${flags_all} ${flags_${level}})
+    # Renaming xsimd's namespace keeps one level's copy of its templates away from the others.
+    target_compile_definitions(${objects} PRIVATE COVEY_LEVEL=${level} xsimd=xsimd_${level})
+    target_include_directories(${objects} SYSTEM PRIVATE ${COVEY_XSIMD_INCLUDE})
+    set_target_properties(${objects} PROPERTIES INTERPROCEDURAL_OPTIMIZATION OFF)
+    target_sources(${target} PRIVATE $<TARGET_OBJECTS:${objects}>)
+  endforeach()
+endfunction()

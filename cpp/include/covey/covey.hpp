@@ -1,0 +1,9 @@
+// The whole of covey's C++ interface.
+#pragma once
+
+#include "covey/centers.hpp"
+#include "covey/errors.hpp"
+#include "covey/execution.hpp"
+#include "covey/kmeans.hpp"
+#include "covey/random_state.hpp"
+#include "covey/views.hpp"

@@ -1,0 +1,92 @@
+#include "core/rows.hpp"
+
+#include <algorithm>
+#include <optional>
+#include <type_traits>
+
+namespace covey {
+namespace {
+
+template <class T, class Out>
+void copy_dense(const MatrixView<T>& block, Out* out) {
+  const std::size_t cols = block.cols;
+  if (block.has_contiguous_rows()) {
+    const bool one_run = block.row_stride == static_cast<std::ptrdiff_t>(cols);
+    const std::size_t length = one_run ? block.rows * cols : cols;
+    for (std::size_t i = 0; i < (one_run ? 1 : block.rows); ++i) {
+      std::transform(block.row(i), block.row(i) + length, out + i * cols,
+                     [](T x) { return static_cast<Out>(x); });
+    }
+    return;
+  }
+  // A few rows at a time, so that each cache line of a Fortran-ordered matrix is fetched once.
+  constexpr std::size_t kBand = 16;
+  for (std::size_t first = 0; first < block.rows; first += kBand) {
+    const std::size_t last = std::min(block.rows, first + kBand);
+    for (std::size_t j = 0; j < cols; ++j) {
+      for (std::size_t i = first; i < last; ++i) out[i * cols + j] = static_cast<Out>(block(i, j));
+    }
+  }
+}
+
+template <class T>
+std::optional<MatrixView<T>> in_place(const DataView& points) {
+  if (points.is_sparse()) return std::nullopt;
+  return points.visit([](const auto& view) -> std::optional<MatrixView<T>> {
+    if constexpr (std::is_same_v<decltype(view), const MatrixView<T>&>) {
+      if (view.has_contiguous_rows()) return MatrixView<T>{view.data, view.rows, view.cols, view.row_stride};
+    }
+    return std::nullopt;
+  });
+}
+
+}  // namespace
+
+template <class Out>
+void copy_rows(const DataView& points, std::size_t begin, std::size_t end, Out* out) {
+  if (!points.is_sparse())
+    return points.visit([&](const auto& view) { copy_dense(view.slice(begin, end), out); });
+  std::fill_n(out, (end - begin) * points.cols(), Out{0});
+  points.visit_sparse([&](const auto& view) {
+    for (std::size_t i = begin; i < end; ++i, out += view.cols) {
+      for (auto at = view.row_starts[i]; at < view.row_starts[i + 1]; ++at) {
+        out[view.columns[at]] = static_cast<Out>(view.values[at]);
+      }
+    }
+  });
+}
+
+Matrix<double> take_rows(const DataView& points, const std::vector<std::size_t>& rows) {
+  Matrix<double> taken(rows.size(), points.cols());
+  for (std::size_t i = 0; i < rows.size(); ++i) copy_rows(points, rows[i], rows[i] + 1, taken.row(i));
+  return taken;
+}
+
+template <class T>
+MatrixView<T> contiguous_rows(const DataView& points, std::size_t begin, std::size_t end,
+                              Buffer<T>& scratch) {
+  if (const auto view = in_place<T>(points)) return view->slice(begin, end);
+  scratch.resize((end - begin) * points.cols());
+  copy_rows(points, begin, end, scratch.data());
+  return {scratch.data(), end - begin, points.cols()};
+}
+
+template <class T>
+MatrixView<T> contiguous_rows(const DataView& points, Buffer<T>& storage, Team& team) {
+  if (const auto view = in_place<T>(points)) return *view;
+  storage.resize(points.rows() * points.cols());
+  team.for_blocks({points.rows(), round_up(rows_per_task(points.cols()), 16)},
+                  [&](std::size_t begin, std::size_t end, std::size_t) {
+                    copy_rows(points, begin, end, storage.data() + begin * points.cols());
+                  });
+  return {storage.data(), points.rows(), points.cols()};
+}
+
+template void copy_rows(const DataView&, std::size_t, std::size_t, float*);
+template void copy_rows(const DataView&, std::size_t, std::size_t, double*);
+template MatrixView<float> contiguous_rows(const DataView&, std::size_t, std::size_t, Buffer<float>&);
+template MatrixView<double> contiguous_rows(const DataView&, std::size_t, std::size_t, Buffer<double>&);
+template MatrixView<float> contiguous_rows(const DataView&, Buffer<float>&, Team&);
+template MatrixView<double> contiguous_rows(const DataView&, Buffer<double>&, Team&);
+
+}  // namespace covey

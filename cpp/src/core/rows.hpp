@@ -1,0 +1,46 @@
+// Reading rows out of a view of any layout, and the distance that every decision is held to.
+#pragma once
+
+#include <cstddef>
+#include <vector>
+
+#include "core/buffer.hpp"
+#include "core/team.hpp"
+#include "covey/views.hpp"
+
+namespace covey {
+
+/// The reference squared distance: float64 differences, squared and summed in column order without FMA.
+/// Not for kernel files (see simd/lanes.hpp).
+template <class A, class B>
+double squared_distance(const A* a, const B* b, std::size_t cols) {
+  double sum = 0;
+  for (std::size_t j = 0; j < cols; ++j) {
+    const double difference = static_cast<double>(a[j]) - static_cast<double>(b[j]);
+    sum += difference * difference;
+  }
+  return sum;
+}
+
+/// Writes rows `begin` to `end` in C order, as float or double. Sparse rows, once checked, come out dense.
+template <class Out>
+void copy_rows(const DataView& points, std::size_t begin, std::size_t end, Out* out);
+
+/// The listed rows as a float64 matrix.
+Matrix<double> take_rows(const DataView& points, const std::vector<std::size_t>& rows);
+
+/// Rows `begin` to `end` as contiguous rows of T: in place where they already are, else copied to `scratch`.
+template <class T>
+MatrixView<T> contiguous_rows(const DataView& points, std::size_t begin, std::size_t end, Buffer<T>& scratch);
+
+/// The same for all the rows, copied in parallel.
+template <class T>
+MatrixView<T> contiguous_rows(const DataView& points, Buffer<T>& storage, Team& team);
+
+/// Calls `body` with a zero of the points' value type, float or double.
+template <class Body>
+decltype(auto) with_value_type(const DataView& points, const Body& body) {
+  return points.is_float32() ? body(0.0F) : body(0.0);
+}
+
+}  // namespace covey

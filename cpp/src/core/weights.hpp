@@ -1,0 +1,29 @@
+#pragma once
+
+#include <cstddef>
+
+#include "covey/views.hpp"
+
+namespace covey {
+
+/// Checked sample weights: one a row, finite, not negative and not all zero. An empty span means all ones.
+class Weights {
+ public:
+  Weights(Span<double> sample_weight, std::size_t rows);
+
+  double operator[](std::size_t row) const { return values_ != nullptr ? values_[row] : 1.0; }
+  bool are_given() const { return values_ != nullptr; }
+  /// The weights from `row` on, or null when none were given.
+  const double* from(std::size_t row) const { return values_ != nullptr ? values_ + row : nullptr; }
+  double total() const { return total_; }
+  double largest() const { return largest_; }
+  std::size_t positive_rows() const { return positive_rows_; }
+
+ private:
+  const double* values_ = nullptr;
+  double total_;
+  double largest_ = 1;
+  std::size_t positive_rows_;
+};
+
+}  // namespace covey

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <vector>
+
+#include "core/team.hpp"
+#include "core/weights.hpp"
+#include "covey/views.hpp"
+
+namespace covey {
+
+struct ColumnSummary {
+  /// The weighted variance, averaged over the columns.
+  double mean_variance = 0;
+  /// What cluster sums are taken about: a value of the column where it lies far from zero, such as a
+  /// timestamp. Elsewhere it is zero, so that whole numbers add up exactly.
+  std::vector<double> origin;
+};
+
+/// Checks the points' values too, in the same pass.
+ColumnSummary summarise_columns(const DataView& points, const Weights& weights, Team& team);
+
+}  // namespace covey

@@ -1,0 +1,68 @@
+#include "search/frame.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <limits>
+
+#include "core/rows.hpp"
+#include "core/team.hpp"
+
+namespace covey {
+namespace {
+
+constexpr std::size_t kSampleRows = 9;
+constexpr double kLargestBound = 1e18;
+constexpr double kBoundUnderflow = 1e-15;
+
+double median_of_three(double a, double b, double c) {
+  return std::max(std::min(a, b), std::min(std::max(a, b), c));
+}
+
+}  // namespace
+
+simd::FramedRows FramedBuffer::reserve(std::size_t rows, std::size_t stride) {
+  if (values_.size() < rows * stride) values_ = Buffer<float>(rows * stride);
+  if (norms_.size() < rows + simd::kMaxLanes) norms_ = Buffer<float>(rows + simd::kMaxLanes);
+  return {values_.data(), norms_.data(), stride};
+}
+
+Frame::Frame(const DataView& sample, bool serves_float32)
+    : origin_(round_up(sample.cols(), simd::kernels<simd::ScreenKernels>().lanes)),
+      float_origin_(origin_.size()),
+      // In units of 2^-24: 2 a column for the running sum, 1/4 for the norms, and rounding into the frame.
+      error_(static_cast<float>(2.5 * static_cast<double>(sample.cols()) + 20) * 0x1p-24F) {
+  std::vector<std::size_t> picks(kSampleRows);
+  for (std::size_t i = 0; i < kSampleRows; ++i) picks[i] = (2 * i + 1) * sample.rows() / (2 * kSampleRows);
+  const Matrix<double> rows = take_rows(sample, picks);
+
+  double spread = 0;
+  for (std::size_t j = 0; j < rows.cols; ++j) {
+    // A median, unlike a mean, is not dragged away from the data by an outlier.
+    const auto median_from = [&](std::size_t i) {
+      return median_of_three(rows(i, j), rows(i + 3, j), rows(i + 6, j));
+    };
+    const double middle = median_of_three(median_from(0), median_from(1), median_from(2));
+    constexpr double largest = std::numeric_limits<float>::max();
+    float_origin_[j] = static_cast<float>(std::clamp(middle, -largest, largest));
+    origin_[j] = serves_float32 ? float_origin_[j] : middle;
+    for (std::size_t i = 0; i < kSampleRows; ++i)
+      spread = std::max(spread, std::abs(rows(i, j) - origin_[j]));
+  }
+  // The cap keeps the scale a float32, and keeps the screen from telling apart distances whose squares
+  // underflow in the reference.
+  const int most = serves_float32 ? 100 : 400;
+  if (spread > 0) scale_ = std::ldexp(1.0, std::clamp(-std::ilogb(spread), -most, most));
+}
+
+float Frame::upper_bound(double squared) const {
+  const double distance = std::sqrt(squared) * scale_ * (1 + 0x1p-22) + kBoundUnderflow;
+  return distance < kLargestBound ? static_cast<float>(distance) : std::numeric_limits<float>::infinity();
+}
+
+float Frame::lower_bound(double squared) const {
+  return static_cast<float>(
+      std::min(std::sqrt(squared) * scale_ * (1 - 0x1p-22) - kBoundUnderflow, kLargestBound));
+}
+
+}  // namespace covey

@@ -1,0 +1,61 @@
+// Coordinates in which float32 is accurate: an origin amid the data, and a power of two that brings their
+// spread near 1. A poor frame costs only time, because it widens the screen's error bound.
+#pragma once
+
+#include <cstddef>
+#include <type_traits>
+#include <vector>
+
+#include "core/buffer.hpp"
+#include "covey/views.hpp"
+#include "simd/screen_kernels.hpp"
+
+namespace covey {
+
+/// Storage for rows in a frame.
+class FramedBuffer {
+ public:
+  simd::FramedRows reserve(std::size_t rows, std::size_t stride);
+
+ private:
+  Buffer<float> values_;
+  Buffer<float> norms_;
+};
+
+class Frame {
+ public:
+  /// Fits the frame to a few rows of `sample`. Set `serves_float32` if float32 rows will be moved into it.
+  Frame(const DataView& sample, bool serves_float32);
+
+  double scale() const { return scale_; }
+
+  /// A float32 squared distance by expanded squares is off by at most this share of ‖x‖² + ‖c‖².
+  float error() const { return error_; }
+
+  /// False when there are so many columns that the error bound says nothing.
+  bool is_usable() const { return error_ < 0.01F; }
+
+  template <class T>
+  simd::FramedRows move_in(const simd::PickedRows<T>& rows, FramedBuffer& buffer) const {
+    const simd::FramedRows framed = buffer.reserve(rows.count, origin_.size());
+    const auto& kernels = simd::kernels<simd::FrameKernels<T>>();
+    if constexpr (std::is_same_v<T, float>) {
+      kernels.to_frame(rows, float_origin_.data(), static_cast<float>(scale_), framed);
+    } else {
+      kernels.to_frame(rows, origin_.data(), scale_, framed);
+    }
+    return framed;
+  }
+
+  /// A float32 at least, or at most, the distance in the frame whose square outside it is `squared`.
+  float upper_bound(double squared) const;
+  float lower_bound(double squared) const;
+
+ private:
+  std::vector<double> origin_;  // padded to a whole number of vectors
+  std::vector<float> float_origin_;
+  double scale_ = 1;
+  float error_;
+};
+
+}  // namespace covey

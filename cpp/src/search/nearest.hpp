@@ -1,0 +1,108 @@
+// The nearest centre of each row, exactly as float64 brute force finds it.
+//
+// A float32 screen bounds the distances to the two nearest centres. Where the bounds overlap, the reference
+// distance decides. The centres are cut into groups, and the search leaves a lower bound for each group, so a
+// caller that repeats it (Lloyd's algorithm) can skip the groups that are too far to matter.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <vector>
+
+#include "core/buffer.hpp"
+#include "core/team.hpp"
+#include "covey/views.hpp"
+#include "search/frame.hpp"
+#include "simd/center_kernels.hpp"
+
+namespace covey {
+
+/// Distances in the search's frame, indexed like the matrix that rows are picked from.
+struct RowBounds {
+  float* upper;  ///< at least the distance to the row's centre
+  float* lower;  ///< at `group * lower_stride + row`: at most the distance to any other centre of the group
+  std::size_t lower_stride;
+};
+
+/// Each thread's working memory.
+struct NearestScratch {
+  struct Results {
+    Buffer<std::int32_t> slot;
+    Buffer<float> upper, lower, lower_others;
+
+    void resize(std::size_t rows);
+    simd::Screened view() { return {slot.data(), upper.data(), lower.data(), lower_others.data()}; }
+  };
+
+  FramedBuffer framed;
+  Results best;                 // for each row, from the group that holds its best centre so far
+  Results latest;               // from the group just screened
+  Buffer<float> rival;          // the least lower bound among the other groups that were screened
+  Buffer<std::uint32_t> every;  // 0, 1, 2 and so on
+  Buffer<std::uint32_t> own_group, group_ends, listed, close_calls, close_rows;
+  Buffer<simd::ExactNearest> exact, exact_best;
+  Buffer<double> lanes;
+};
+
+class NearestCenters {
+ public:
+  /// Groups are runs of `group_size` centres, a multiple of simd::kMaxLanes, in `order`; within a group the
+  /// centres' numbers must rise. `centers` has contiguous, finite rows, and must outlive the search.
+  NearestCenters(const DataView& centers, bool float32_rows, std::size_t group_size,
+                 std::vector<std::uint32_t> order);
+
+  /// Takes in the centres' present values, after the caller has moved them.
+  void refresh(Team& team);
+
+  const Frame& frame() const { return frame_; }
+  std::size_t groups() const { return groups_.number(); }
+  std::size_t group_of(std::size_t center) const { return group_of_[center]; }
+
+  /// The most rows that one call of `search` takes.
+  std::size_t batch_rows() const { return batch_rows_; }
+
+  /// Writes the nearest centre of picked row i to `labels[i]`, and sets that row's bounds. `previous` is
+  /// null, or holds the labels that the bounds are valid for, indexed like them. Returns false if a row is so
+  /// far from every centre that it may hold a bad value.
+  template <class T>
+  bool search(const simd::PickedRows<T>& rows, const std::int32_t* previous, const RowBounds& bounds,
+              std::int32_t* labels, NearestScratch& scratch, Team& team) const;
+
+ private:
+  class Batch;
+
+  DataView centers_;
+  Frame frame_;
+  Blocks groups_;
+  std::vector<std::uint32_t> order_;
+  std::vector<std::uint32_t> group_of_;
+  std::size_t batch_rows_;
+  const simd::ScreenKernels& kernels_ = simd::kernels<simd::ScreenKernels>();
+  Buffer<float> panels_;
+  bool can_screen_ = false;
+};
+
+/// The reference search, without a screen, among `count` picked centres (null picks the first ones).
+template <class T>
+void exact_nearest(const simd::PickedRows<T>& rows, const DataView& centers, const std::uint32_t* picks,
+                   std::size_t count, Buffer<double>& scratch, simd::ExactNearest* out);
+
+/// The sum of the rows' squared distances to the centres that `labels` names. `weights` may be null.
+template <class T>
+double weighted_squares(const MatrixView<T>& rows, const Matrix<double>& centers, const std::int32_t* labels,
+                        const double* weights) {
+  constexpr std::size_t kBatch = 256;
+  double squares[kBatch];
+  double sum = 0;
+  for (std::size_t first = 0; first < rows.rows; first += kBatch) {
+    const auto batch = simd::pick_all(rows.slice(first, std::min(rows.rows, first + kBatch)));
+    simd::kernels<simd::CenterKernels<T>>().squared_to_own(batch, centers.values.data(), labels + first,
+                                                           squares);
+    for (std::size_t i = 0; i < batch.count; ++i)
+      sum += weights != nullptr ? weights[first + i] * squares[i] : squares[i];
+  }
+  return sum;
+}
+
+}  // namespace covey

@@ -1,0 +1,175 @@
+#include "simd/center_kernels.hpp"
+
+#include "simd/lanes.hpp"
+
+namespace covey::simd {
+namespace {
+
+// Rows lie across the lanes and centres are read in place, so a query prepares nothing about the model.
+constexpr size_t kTileCenters = kRegisters / 4;
+
+template <class From, class To>
+void transpose_rows(const PickedRows<From>& rows, size_t first, size_t count, To* out, size_t out_stride) {
+  constexpr size_t width = kLanes<To>;
+  const size_t cols = rows.cols;
+  size_t i = 0;
+  for (; i + width <= count; i += width) {
+    const From* row[width];
+    for (size_t lane = 0; lane < width; ++lane) row[lane] = row_at(rows, first + i + lane);
+    size_t j = 0;
+    for (; j + width <= cols; j += width) {
+      Vec<To> square[width];
+      COVEY_UNROLL
+      for (size_t lane = 0; lane < width; ++lane) square[lane] = load_as<To>(row[lane] + j);
+      transpose(square);
+      COVEY_UNROLL
+      for (size_t lane = 0; lane < width; ++lane)
+        square[lane].store_unaligned(out + (j + lane) * out_stride + i);
+    }
+    for (; j < cols; ++j) {
+      for (size_t lane = 0; lane < width; ++lane) out[j * out_stride + i + lane] = row[lane][j];
+    }
+  }
+  for (; i < count; ++i) {
+    const From* row = row_at(rows, first + i);
+    for (size_t j = 0; j < cols; ++j) out[j * out_stride + i] = row[j];
+  }
+}
+
+template <class T>
+void transpose_all(const PickedRows<T>& rows, T* out, size_t out_stride) {
+  transpose_rows(rows, 0, rows.count, out, out_stride);
+}
+
+// Lays up to `Height` rows out across the lanes; spare lanes are zero.
+template <size_t Height, class From, class To>
+void spread(const PickedRows<From>& rows, size_t first, To* lanes) {
+  const size_t count = lesser(Height, rows.count - first);
+  if (count < Height) {
+    for (size_t i = 0; i < rows.cols * Height; ++i) lanes[i] = 0;
+  }
+  transpose_rows(rows, first, count, lanes, Height);
+}
+
+// Squared distances from `Vectors` vectors of rows to the centres from `first` on; the last centre fills a
+// short tile. Without `Fused` they are the reference distances, bit for bit.
+template <bool Fused, size_t Vectors, size_t Count, class T, class C>
+COVEY_INLINE void squared_tile(const T* lanes, const PickedRows<C>& centers, size_t first,
+                               Vec<T> (&sums)[Count][Vectors]) {
+  const C* center[Count];
+  COVEY_UNROLL
+  for (size_t c = 0; c < Count; ++c) {
+    center[c] = row_at(centers, lesser(first + c, centers.count - 1));
+    COVEY_UNROLL
+    for (size_t v = 0; v < Vectors; ++v) sums[c][v] = Vec<T>(T{0});
+  }
+  size_t j = 0;
+  do {
+    COVEY_UNROLL
+    for (size_t c = 0; c < Count; ++c) {
+      const Vec<T> value(static_cast<T>(center[c][j]));
+      COVEY_UNROLL
+      for (size_t v = 0; v < Vectors; ++v) {
+        const Vec<T> difference = load(lanes + (j * Vectors + v) * kLanes<T>) - value;
+        sums[c][v] =
+            Fused ? xsimd::fma(difference, difference, sums[c][v]) : sums[c][v] + difference * difference;
+      }
+    }
+  } while (++j < centers.cols);
+}
+
+template <class T, class C>
+void nearest(const PickedRows<T>& rows, const PickedRows<C>& centers, double* scratch, ExactNearest* out) {
+  constexpr size_t width = kLanes<double>;
+  for (size_t first = 0; first < rows.count; first += width) {
+    spread<width>(rows, first, scratch);
+    Doubles least(kInfinity<double>);
+    Doubles second = least;
+    Doubles position(0.0);
+    for (size_t tile = 0; tile < centers.count; tile += kTileCenters) {
+      Doubles sums[kTileCenters][1];
+      squared_tile<false>(scratch, centers, tile, sums);
+      COVEY_UNROLL
+      for (size_t c = 0; c < kTileCenters; ++c) {
+        if (tile + c >= centers.count) break;
+        const auto closer = sums[c][0] < least;
+        second = xsimd::select(closer, least, xsimd::min(second, sums[c][0]));
+        least = xsimd::select(closer, sums[c][0], least);
+        position = xsimd::select(closer, Doubles(static_cast<double>(tile + c)), position);
+      }
+    }
+    alignas(64) double found[3][width];
+    least.store_aligned(found[0]);
+    second.store_aligned(found[1]);
+    position.store_aligned(found[2]);
+    for (size_t i = 0; i < lesser(width, rows.count - first); ++i) {
+      out[first + i] = {found[0][i], found[1][i], static_cast<size_t>(found[2][i])};
+    }
+  }
+}
+
+template <class T>
+bool distances(const PickedRows<T>& rows, const PickedRows<T>& centers, T* scratch, T* out) {
+  constexpr size_t height = 2 * kLanes<T>;
+  constexpr size_t kBand = 32;  // centres whose distances are turned back into rows together
+  Vec<T> total(T{0});
+  Vec<T> largest(T{0});
+  alignas(64) T band[kBand * height];
+  for (size_t first = 0; first < rows.count; first += height) {
+    spread<height>(rows, first, scratch);
+    for (size_t start = 0; start < centers.count; start += kBand) {
+      const size_t band_size = lesser(kBand, centers.count - start);
+      for (size_t tile = 0; tile < band_size; tile += kTileCenters) {
+        Vec<T> sums[kTileCenters][2];
+        squared_tile<true>(scratch, centers, start + tile, sums);
+        COVEY_UNROLL
+        for (size_t i = 0; i < 2 * kTileCenters; ++i) {
+          const Vec<T> distance = xsimd::sqrt(sums[i / 2][i % 2]);
+          distance.store_aligned(band + tile * height + i * kLanes<T>);
+          total += distance;
+          largest = xsimd::max(largest, distance);
+        }
+      }
+      const PickedRows<T> by_center{band,    height,    lesser(height, rows.count - first),
+                                    nullptr, band_size, nullptr};
+      transpose_all(by_center, out + first * centers.count + start, centers.count);
+    }
+  }
+  return xsimd::reduce_add(total) < kInfinity<T> && xsimd::reduce_max(largest) > T(1e-10);
+}
+
+template <class T>
+void squared_to_own(const PickedRows<T>& rows, const double* centers, const std::int32_t* labels,
+                    double* out) {
+  constexpr size_t width = kLanes<double>;
+  const size_t cols = rows.cols;
+  const size_t whole = cols / width * width;
+  for (size_t i = 0; i < rows.count; ++i) {
+    prefetch_ahead(rows, i);
+    const T* row = row_at(rows, i);
+    const double* center = centers + (labels != nullptr ? labels[i] * cols : 0);
+    Doubles sums(0.0);
+    for (size_t j = 0; j < whole; j += width) {
+      const Doubles difference = load_as<double>(row + j) - load(center + j);
+      sums = xsimd::fma(difference, difference, sums);
+    }
+    double sum = whole > 0 ? xsimd::reduce_add(sums) : 0;
+    for (size_t j = 0; j < cols % width; ++j) {
+      const double difference = row[whole + j] - center[whole + j];
+      sum += difference * difference;
+    }
+    out[i] = sum;
+  }
+}
+
+template <class T>
+constexpr CenterKernels<T> table_for() {
+  return {transpose_all<T>, nearest<T, float>, nearest<T, double>, distances<T>, squared_to_own<T>};
+}
+
+}  // namespace
+
+COVEY_DEFINE_KERNELS(CenterKernels<float>, table_for<float>);
+COVEY_DEFINE_KERNELS(CenterKernels<double>, table_for<double>);
+
+}  // namespace covey::simd

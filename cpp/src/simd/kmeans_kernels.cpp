@@ -1,0 +1,171 @@
+#include "simd/kmeans_kernels.hpp"
+
+#include "simd/lanes.hpp"
+
+namespace covey::simd {
+namespace {
+
+constexpr size_t kWidth = kLanes<float>;
+
+template <class T>
+void add_moments(const PickedRows<T>& rows, const double* weights, const double* origin, double* sums,
+                 double* squares) {
+  constexpr size_t kBand = 16;  // rows whose cache lines stay hot while the columns go by
+  const size_t whole = rows.cols / kLanes<double> * kLanes<double>;
+  for (size_t first = 0; first < rows.count; first += kBand) {
+    const size_t last = lesser(rows.count, first + kBand);
+    const auto add_column = [&](size_t j, auto& sum, auto& square, const auto& read) {
+      for (size_t i = first; i < last; ++i) {
+        const auto value = read(row_at(rows, i) + j) - read(origin + j);
+        const auto weighted = weights != nullptr ? value * weights[i] : value;
+        sum += weighted;
+        square += weighted * value;
+      }
+    };
+    for (size_t j = 0; j < whole; j += kLanes<double>) {
+      Doubles sum = load(sums + j);
+      Doubles square = load(squares + j);
+      add_column(j, sum, square, [](const auto* at) { return load_as<double>(at); });
+      sum.store_unaligned(sums + j);
+      square.store_unaligned(squares + j);
+    }
+    for (size_t j = whole; j < rows.cols; ++j) {
+      double sum = 0;
+      double square = 0;
+      add_column(j, sum, square, [](const auto* at) { return static_cast<double>(*at); });
+      sums[j] += sum;
+      squares[j] += square;
+    }
+  }
+}
+
+// Returns the 1-norm of what it added, when `Measure` is set.
+template <bool Measure, class T>
+COVEY_INLINE double add_row(const T* row, double weight, const double* origin, size_t cols, double* sums) {
+  constexpr size_t width = kLanes<double>;
+  const size_t whole = cols / width * width;
+  Doubles masses(0.0);
+  for (size_t j = 0; j < whole; j += width) {
+    const Doubles value = (load_as<double>(row + j) - load(origin + j)) * weight;
+    (load(sums + j) + value).store_unaligned(sums + j);
+    masses += xsimd::abs(value);
+  }
+  double mass = Measure && whole > 0 ? xsimd::reduce_add(masses) : 0;
+  for (size_t j = 0; j < cols % width; ++j) {
+    const double value = (row[whole + j] - origin[whole + j]) * weight;
+    sums[whole + j] += value;
+    mass += greater(value, -value);
+  }
+  sums[cols + kWeight] += weight;
+  return mass;
+}
+
+template <class T>
+void move_rows(const PickedRows<T>& given, const std::int32_t* from, const std::int32_t* to,
+               const double* weights, const double* origin, double* totals) {
+  const PickedRows<T> rows = given;
+  const size_t cols = rows.cols;
+  for (size_t i = 0; i < rows.count; ++i) {
+    const T* row = row_at(rows, i);
+    const double weight = weights != nullptr ? weights[rows.picks[i]] : 1;
+    double* joined = totals + to[i] * (cols + kTallies);
+    add_row<false>(row, weight, origin, cols, joined);
+    joined[cols + kRows] += 1;
+    if (from[i] < 0) continue;
+    double* left = totals + from[i] * (cols + kTallies);
+    const double mass = add_row<true>(row, -weight, origin, cols, left);
+    left[cols + kRows] -= 1;
+    left[cols + kDepartedWeight] += weight;
+    left[cols + kDepartedMass] += mass;
+  }
+}
+
+size_t widen_bounds(size_t count, const std::int32_t* labels, const float* center_drifts,
+                    const GroupDrift* group_drifts, size_t groups, float* upper, float* lower,
+                    size_t lower_stride, std::uint32_t* doubtful) {
+  constexpr float kRounding = 0x1p-22F;
+  std::uint32_t* end = doubtful;
+  for (size_t i = 0; i < count; i += kWidth) {
+    const Ints label = load(labels + i);
+    const Floats most = (load(upper + i) + Floats::gather(center_drifts, label)) * (1 + kRounding);
+    most.store_unaligned(upper + i);
+    Floats least(kInfinity<float>);
+    for (size_t g = 0; g < groups; ++g) {
+      const GroupDrift& drift = group_drifts[g];
+      // A lower bound leaves out the row's own centre, so that centre's move does not count.
+      const auto own = xsimd::batch_bool_cast<float>(label == Ints(drift.farthest_mover));
+      float* at = lower + g * lower_stride + i;
+      const Floats bound =
+          (load(at) - xsimd::select(own, Floats(drift.second), Floats(drift.largest))) * (1 - kRounding);
+      bound.store_unaligned(at);
+      least = xsimd::min(least, bound);
+    }
+    const std::uint64_t in_range = (std::uint64_t{1} << lesser(kWidth, count - i)) - 1;
+    end = append_set_lanes<kWidth>(~(most < least).mask() & in_range, i, end);
+  }
+  return static_cast<size_t>(end - doubtful);
+}
+
+template <size_t Count>
+void try_some(const SeedingTiles& given, const float* candidates, std::uint16_t* hits, size_t hits_stride,
+              float* gains) {
+  const SeedingTiles tiles = given;
+  const size_t size = tiles.cols + 1;
+  const Floats zero(0.0F);
+  Floats totals[Count];
+  for (Floats& total : totals) total = zero;
+  const float* column = tiles.values;
+  for (size_t tile = 0; tile < tiles.count; ++tile) {
+    const Floats threshold = load(tiles.thresholds + tile * kWidth);
+    Floats gain[Count];
+    COVEY_UNROLL
+    for (size_t c = 0; c < Count; ++c) gain[c] = threshold - candidates[c * size];
+    size_t j = 1;
+    do {
+      const Floats values = load(column);
+      column += kWidth;
+      COVEY_UNROLL
+      for (size_t c = 0; c < Count; ++c)
+        gain[c] = xsimd::fma(values, Floats(candidates[c * size + j]), gain[c]);
+    } while (++j < size);
+    const Floats weight = tiles.weights != nullptr ? load(tiles.weights + tile * kWidth) : Floats(1.0F);
+    COVEY_UNROLL
+    for (size_t c = 0; c < Count; ++c) {
+      hits[c * hits_stride + tile] = static_cast<std::uint16_t>((gain[c] > zero).mask());
+      totals[c] = xsimd::fma(weight, xsimd::max(gain[c], zero), totals[c]);
+    }
+  }
+  for (size_t c = 0; c < Count; ++c) gains[c] = xsimd::reduce_add(totals[c]);
+}
+
+void try_candidates(const SeedingTiles& tiles, const float* candidates, size_t count, std::uint16_t* hits,
+                    size_t hits_stride, float* gains) {
+  constexpr size_t kMost = 10;
+  for (size_t c = 0; c < count; c += kMost) {
+    with_constant<kMost>(count - c, [&](auto size) {
+      try_some<size()>(tiles, candidates + c * (tiles.cols + 1), hits + c * hits_stride, hits_stride,
+                       gains + c);
+    });
+  }
+}
+
+size_t list_hits(const std::uint16_t* hits, size_t tiles, std::uint32_t* rows) {
+  std::uint32_t* end = rows;
+  for (size_t tile = 0; tile < tiles; ++tile) end = append_set_lanes<kWidth>(hits[tile], tile * kWidth, end);
+  return static_cast<size_t>(end - rows);
+}
+
+template <class T>
+constexpr SumKernels<T> sum_table() {
+  return {add_moments<T>, move_rows<T>};
+}
+
+constexpr KMeansKernels kmeans_table() { return {kWidth, widen_bounds, try_candidates, list_hits}; }
+
+}  // namespace
+
+COVEY_DEFINE_KERNELS(SumKernels<float>, sum_table<float>);
+COVEY_DEFINE_KERNELS(SumKernels<double>, sum_table<double>);
+COVEY_DEFINE_KERNELS(KMeansKernels, kmeans_table);
+
+}  // namespace covey::simd

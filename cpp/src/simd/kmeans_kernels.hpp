@@ -1,0 +1,73 @@
+// The passes that only k-means makes: column moments, cluster sums, distance bounds and seeding trials.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "simd/dispatch.hpp"
+#include "simd/picked_rows.hpp"
+
+namespace covey::simd {
+
+/// What follows the column sums in a cluster's totals.
+enum Tally : std::size_t {
+  kWeight,
+  kRows,            ///< rows of positive weight
+  kDepartedWeight,  ///< of the rows that have left
+  kDepartedMass,    ///< their weights times their 1-norms: the scale of what subtraction has cancelled
+  kTallies,
+};
+
+template <class T>
+struct SumKernels {
+  /// Adds w(x − origin) to `sums` and w(x − origin)² to `squares`, column by column. `weights` may be null.
+  void (*add_moments)(const PickedRows<T>& rows, const double* weights, const double* origin, double* sums,
+                      double* squares);
+
+  /// Moves picked row i out of the totals of cluster `from[i]`, unless that is negative, into those of
+  /// `to[i]`. `weights` may be null, and is indexed like the matrix. Each cluster has `cols + kTallies`
+  /// totals.
+  void (*move_rows)(const PickedRows<T>& rows, const std::int32_t* from, const std::int32_t* to,
+                    const double* weights, const double* origin, double* totals);
+};
+
+/// How far the centres of one group moved.
+struct GroupDrift {
+  float largest;
+  float second;
+  std::int32_t farthest_mover;
+};
+
+/// Rows across the lanes, for seeding. A tile is one vector for each column.
+struct SeedingTiles {
+  const float* values;
+  const float* thresholds;  ///< a row's squared distance to its nearest seed, less its squared norm
+  const float* weights;     ///< may be null
+  std::size_t count;
+  std::size_t cols;
+};
+
+struct KMeansKernels {
+  std::size_t lanes;
+
+  /// Widens the bounds of `count` rows by the centres' moves, and lists the rows whose centre is now in
+  /// doubt. Every array, `doubtful` included, has room for `count` rounded up to kMaxLanes, plus 8 for
+  /// `doubtful`.
+  std::size_t (*widen_bounds)(std::size_t count, const std::int32_t* labels, const float* center_drifts,
+                              const GroupDrift* group_drifts, std::size_t groups, float* upper, float* lower,
+                              std::size_t lower_stride, std::uint32_t* doubtful);
+
+  /// Each candidate is its squared norm, then 2c. For each one this writes a mask a tile of the rows that it
+  /// may bring nearer, at `hits + candidate * hits_stride`, and the most that it can lower the potential.
+  void (*try_candidates)(const SeedingTiles& tiles, const float* candidates, std::size_t count,
+                         std::uint16_t* hits, std::size_t hits_stride, float* gains);
+
+  /// Lists the rows that `tiles` masks mark. `rows` has room for them all, plus 8.
+  std::size_t (*list_hits)(const std::uint16_t* hits, std::size_t tiles, std::uint32_t* rows);
+};
+
+COVEY_DECLARE_KERNELS(SumKernels<float>);
+COVEY_DECLARE_KERNELS(SumKernels<double>);
+COVEY_DECLARE_KERNELS(KMeansKernels);
+
+}  // namespace covey::simd

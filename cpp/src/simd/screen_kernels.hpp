@@ -1,0 +1,63 @@
+// The float32 screen: bounds on the distances from rows to their two nearest centres.
+//
+// Rows and centres are first moved into a frame (search/frame.hpp). There ‖x‖² + ‖c‖² − 2x·c, computed in
+// float32, is within `error * (‖x‖² + ‖c‖²)` of the true squared distance. Both norms are shrunk by that
+// share beforehand, so what the kernel computes is itself a lower bound.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "simd/dispatch.hpp"
+#include "simd/picked_rows.hpp"
+
+namespace covey::simd {
+
+/// Squared norms beyond this could overflow in the screen, so it vouches for nothing about such rows.
+constexpr float kLargestScreenNorm = 1e30F;
+/// Covers underflow in a squared distance.
+constexpr float kScreenUnderflow = 1e-30F;
+
+/// Rows in the frame.
+struct FramedRows {
+  float* values;
+  float* norms;        ///< squared; room for a whole number of vectors
+  std::size_t stride;  ///< the columns, rounded up to a whole number of vectors
+};
+
+/// Centres across the lanes. A panel is one vector of shrunk norms, then one vector of −2c for each column.
+struct Panels {
+  const float* values;
+  std::size_t count;
+  std::size_t cols;
+  float error;
+};
+
+/// One entry for each screened row, with room for a whole number of vectors. Distances are not squared.
+struct Screened {
+  std::int32_t* slot;   ///< the centre that looks nearest, counted from the first panel
+  float* upper;         ///< at least the distance to it
+  float* lower;         ///< at most the distance to any of the centres
+  float* lower_others;  ///< at most the distance to any other of the centres
+};
+
+template <class T>
+struct FrameKernels {
+  /// Writes (row − origin) × scale. `origin` is padded to `out.stride`.
+  void (*to_frame)(const PickedRows<T>& rows, const T* origin, T scale, const FramedRows& out);
+};
+
+struct ScreenKernels {
+  std::size_t lanes;
+  /// Lays up to `lanes` framed centres out as one panel.
+  void (*pack_panel)(const FramedRows& centers, std::size_t count, std::size_t cols, float error,
+                     float* panel);
+  void (*screen)(const FramedRows& rows, const std::uint32_t* picks, std::size_t count, const Panels& panels,
+                 const Screened& out);
+};
+
+COVEY_DECLARE_KERNELS(FrameKernels<float>);
+COVEY_DECLARE_KERNELS(FrameKernels<double>);
+COVEY_DECLARE_KERNELS(ScreenKernels);
+
+}  // namespace covey::simd

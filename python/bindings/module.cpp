@@ -1,0 +1,15 @@
+#include <pybind11/pybind11.h>
+
+namespace covey::python {
+
+void register_runtime(pybind11::module_& module);
+void register_centers(pybind11::module_& module);
+void register_kmeans(pybind11::module_& module);
+
+PYBIND11_MODULE(_covey, module) {
+  register_runtime(module);
+  register_centers(module);
+  register_kmeans(module);
+}
+
+}  // namespace covey::python

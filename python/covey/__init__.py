@@ -1,0 +1,33 @@
+"""Fast, exact clustering with scikit-learn's interface."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from ._covey import __version__, simd_level
+from ._seeding import kmeans_plusplus
+
+if TYPE_CHECKING:
+    from ._kmeans import KMeans
+
+__all__ = [
+    "KMeans",
+    "__version__",
+    "kmeans_plusplus",
+    "simd_level",
+]
+
+# Estimators import scikit-learn, which takes about a second, so each one loads when it is first used.
+_MODULE_OF = {
+    "KMeans": "._kmeans",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULE_OF:
+        raise AttributeError(f"module 'covey' has no attribute {name!r}")
+    value = globals()[name] = getattr(import_module(_MODULE_OF[name], __name__), name)
+    return value
+
+
+def __dir__() -> list[str]:
+    return list(__all__)

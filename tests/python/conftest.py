@@ -1,0 +1,38 @@
+import os
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hypothesis import HealthCheck, settings
+
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def shared():
+    """The folder of outside data and cases, which is not part of the project."""
+    folder = Path(os.environ.get("COVEY_SHARED", Path(__file__).parents[3] / "shared"))
+    if not folder.is_dir():
+        pytest.skip("the folder of outside data is absent")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def dataset(shared):
+    """Loads a public data set by name, as float64 rows and labels (or None)."""
+
+    def load(name):
+        with np.load(shared / "data" / f"{name}.npz") as arrays:
+            return arrays["X"].astype(np.float64), arrays.get("y")
+
+    return load
+
+
+@pytest.fixture(scope="session")
+def watermelon(shared):
+    """Watermelon data set 4.0 (Zhou, Machine Learning, table 9.1): rows and classes. Id i is row i - 1."""
+    table = np.loadtxt(shared / "textbook" / "watermelon4.csv", delimiter=",", skiprows=1)
+    return table[:, 1:3], table[:, 3].astype(int)
