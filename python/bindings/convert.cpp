@@ -76,9 +76,10 @@ Execution execution_from(py::handle settings) {
   }
   constexpr py::ssize_t most = std::numeric_limits<int>::max();
   return {static_cast<int>(std::clamp(threads, -most, most)), [report = report](const Progress& progress) {
-            const py::gil_scoped_acquire held;
-            if (PyErr_CheckSignals() != 0) throw py::error_already_set();
-            if (!report.is_none()) report(progress.stage, progress.done, progress.total);
+            with_gil([&] {
+              if (PyErr_CheckSignals() != 0) throw py::error_already_set();
+              if (!report.is_none()) report(progress.stage, progress.done, progress.total);
+            });
           }};
 }
 
@@ -123,9 +124,10 @@ RandomState Parameters::random_state() const {
   // Drawing from the caller's generator advances it exactly as scikit-learn would.
   const py::handle generator = given.is_none() ? py::handle(numpy_random) : py::handle(given);
   return RandomState([generator](std::uint32_t* words, std::size_t count) {
-    const py::gil_scoped_acquire held;
-    const py::object drawn = generator.attr("randint")(0, std::uint64_t{1} << 32, count, "uint32");
-    std::copy_n(span_of<std::uint32_t>(drawn).data(), count, words);
+    with_gil([&] {
+      const py::object drawn = generator.attr("randint")(0, std::uint64_t{1} << 32, count, "uint32");
+      std::copy_n(span_of<std::uint32_t>(drawn).data(), count, words);
+    });
   });
 }
 

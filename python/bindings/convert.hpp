@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "covey/covey.hpp"
+#include "gil.hpp"
 
 namespace covey::python {
 
@@ -62,7 +63,7 @@ class Parameters {
 template <class Body>
 auto run(py::handle settings, const Body& body) {
   const Execution execution = execution_from(settings);
-  const py::gil_scoped_release released;
+  const WithoutGil released;
   return body(execution);
 }
 

@@ -12,8 +12,9 @@ void read_init(const Parameters& parameters, KMeansOptions& options) {
     require(options.initial_centers.rows() > 0, "init has no rows.");
   } else if (PyCallable_Check(init.ptr()) != 0) {
     options.make_initial_centers = [make = py::handle(init)] {
-      const py::gil_scoped_acquire held;
-      return checked_copy(data_view(make()), "init");
+      Matrix<double> centers;
+      with_gil([&] { centers = checked_copy(data_view(make()), "init"); });
+      return centers;
     };
   } else {
     options.init = parameters.choice<KMeansInit>(
