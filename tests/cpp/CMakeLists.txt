@@ -6,6 +6,7 @@ covey_compile_options(covey_tests)
 if(NOT MSVC)
   target_compile_options(covey_tests PRIVATE -O1) # doctest's macros are slow to optimise
 endif()
+target_compile_definitions(covey_tests PRIVATE DOCTEST_CONFIG_SUPER_FAST_ASSERTS)
 target_link_libraries(covey_tests PRIVATE covey::covey doctest::doctest Threads::Threads)
 
 # A level that the processor lacks falls back to the best one that it has.
