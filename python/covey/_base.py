@@ -28,7 +28,14 @@ class Estimator(BaseEstimator):
     n_features_in_: int
 
     def _fit_input(self, X: Any) -> Data:
-        return as_data(X, accept_sparse=self._accepts_sparse)
+        data = as_data(X, accept_sparse=self._accepts_sparse)
+        # scikit-learn's check of a query refuses such a frame, so a model fitted on one would be useless.
+        if data.columns is not None and len({isinstance(name, str) for name in data.columns}) > 1:
+            raise TypeError(
+                "Feature names are only supported if all input features have string names: "
+                "use X.columns = X.columns.astype(str)."
+            )
+        return data
 
     def _query_input(self, X: Any) -> Data:
         """Rows for a fitted model, checked against the columns that it was fitted on."""
@@ -54,6 +61,10 @@ class Estimator(BaseEstimator):
         return call(function, data, *arguments, n_jobs=self.n_jobs)
 
     def _call_fit(self, function: Callable[..., Result], data: Data, *arguments: Any) -> Result:
+        if not isinstance(self.verbose, int | np.integer | np.bool_) or self.verbose < 0:
+            raise ValueError(
+                f"The 'verbose' parameter must be a bool or a whole number. Got {self.verbose!r} instead."
+            )
         return call(function, data, *arguments, n_jobs=self.n_jobs, verbose=self.verbose)
 
     def _set_fitted(self, data: Data, **attributes: Any) -> None:
@@ -69,7 +80,7 @@ class Estimator(BaseEstimator):
         """Validate fitted state after loading, and rebuild what ``__getstate__`` left out."""
 
     def _require_array(self, name: str, shape: tuple[int | None, ...], kinds: str = "f") -> Any:
-        """For ``_restore``: the attribute, which must be a finite array of this shape (None is any length)."""
+        """For ``_restore``: the attribute, if it is a finite array of this shape (None is any length)."""
         array = self.__dict__.get(name)
         if not (
             isinstance(array, np.ndarray)

@@ -95,14 +95,15 @@ def _require_2d(values: Any, name: str) -> None:
 
 def _objects_as_floats(array: NDArray[Any], name: str) -> Doubles:
     kinds = set(map(type, array.flat))
-    if any(
-        issubclass(kind, str | bytes) for kind in kinds
-    ):  # float() would read a code like "0042" as a number
+    # float() would read a code like "0042" as a number.
+    if any(issubclass(kind, str | bytes) for kind in kinds):
         raise ValueError(f"{name} holds text, not numbers: drop it or encode it as numbers.")
     if pandas := sys.modules.get("pandas"):
         array = np.where(pandas.isna(array), np.nan, array)
     try:
         return array.astype(np.float64)
+    except OverflowError:
+        raise ValueError(f"{name} holds an integer too large for float64.") from None
     except (TypeError, ValueError) as error:
         raise type(error)(f"{name} holds something other than numbers: {error}") from None
 

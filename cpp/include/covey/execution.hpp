@@ -1,4 +1,5 @@
-// How a call runs: its threads, its progress reports and its instruction set. None of them changes a result.
+// How a call runs: its threads, its progress reports and its instruction set. Threads never change a result;
+// the instruction set can change the last bits of a sum.
 #pragma once
 
 #include <cstddef>

@@ -23,6 +23,11 @@ std::string describe(double value) {
   return std::isinf(value) ? "infinity" : "a value too large to square and sum (beyond 1e135)";
 }
 
+bool points_at_memory(const DataView& data) {
+  if (data.is_sparse()) return data.visit_sparse([](const auto& view) { return view.row_starts != nullptr; });
+  return data.visit([](const auto& view) { return view.data != nullptr; });
+}
+
 // Magnitudes order as their bits do, NaN last, and integer arithmetic vectorises on any processor.
 template <class T>
 bool all_usable(const T* values, std::size_t count, std::ptrdiff_t stride = 1) {
@@ -108,6 +113,7 @@ void check_shape(const DataView& points) {
           ")) while a minimum of 1 is required.");
   require(points.cols() > 0, "Found array with 0 feature(s) (shape=(", points.rows(),
           ", 0)) while a minimum of 1 is required.");
+  require(points_at_memory(points), "The view of X has rows and columns, but a null pointer.");
 }
 
 void check_values(const DataView& points, Team& team) {
@@ -122,6 +128,7 @@ void check_points(const DataView& points, Team& team) {
 
 void check_matrix(const DataView& matrix, const char* name) {
   require(matrix.rows() > 0 && matrix.cols() > 0, name, " must have at least one row and one column.");
+  require(points_at_memory(matrix), "The view of ", name, " has rows and columns, but a null pointer.");
   matrix.visit([&](const auto& view) {
     if (all_usable(view)) return;
     const auto [row, column] = first_bad_value(view, 0);
