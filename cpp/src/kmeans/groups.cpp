@@ -49,7 +49,7 @@ void bisect(const Matrix<double>& centers, std::size_t group_size, Member* begin
 std::size_t choose_group_size(std::size_t centers, std::size_t cols, std::size_t most_groups) {
   // Keeping a group's bound costs about as much as 400 multiply-adds, so a group must be worth several times
   // that.
-  const std::size_t worthwhile = std::max<std::size_t>(32, 1536 / (cols + 4));
+  const std::size_t worthwhile = std::max<std::size_t>(32, 1024 / (cols + 4));
   const std::size_t groups = std::clamp<std::size_t>(centers / worthwhile, 1, most_groups);
   return round_up(ceil_div(centers, groups), simd::kMaxLanes);
 }

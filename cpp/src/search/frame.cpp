@@ -22,7 +22,8 @@ double median_of_three(double a, double b, double c) {
 }  // namespace
 
 simd::FramedRows FramedBuffer::reserve(std::size_t rows, std::size_t stride) {
-  if (values_.size() < rows * stride) values_ = Buffer<float>(rows * stride);
+  if (values_.size() < rows * stride + simd::kMaxLanes)
+    values_ = Buffer<float>(rows * stride + simd::kMaxLanes);
   if (norms_.size() < rows + simd::kMaxLanes) norms_ = Buffer<float>(rows + simd::kMaxLanes);
   return {values_.data(), norms_.data(), stride};
 }

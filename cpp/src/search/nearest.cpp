@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <cmath>
 #include <limits>
 #include <numeric>
 #include <utility>
@@ -13,12 +14,10 @@ namespace {
 
 constexpr float kInfinity = std::numeric_limits<float>::infinity();
 
-// A batch is read once for each group: it should stay in the first-level cache if there is one group, and
-// otherwise be large enough to fill each group's tiles.
-std::size_t choose_batch_rows(std::size_t cols, std::size_t groups) {
-  const std::size_t floats = groups == 1 ? 4096 : 131072;
-  return std::clamp<std::size_t>(round_up(floats / round_up(cols, simd::kMaxLanes), simd::kMaxLanes),
-                                 groups == 1 ? 16 : 64, 1024);
+// It halves the multiplications, but costs a pass over each row and a little for each centre. With very many
+// columns it would leave too many close calls.
+bool coarse_screen_pays(std::size_t centers, std::size_t cols) {
+  return cols >= 64 && cols <= 8192 && centers > 32;
 }
 
 }  // namespace
@@ -53,8 +52,9 @@ class NearestCenters::Batch {
       scratch.best.resize(room);
       scratch.latest.resize(room);
       scratch.rival.resize(room);
-      for (auto* list :
-           {&scratch.every, &scratch.own_group, &scratch.listed, &scratch.close_calls, &scratch.close_rows}) {
+      scratch.reach.resize(room);
+      for (auto* list : {&scratch.every, &scratch.own_group, &scratch.listed, &scratch.close_calls,
+                         &scratch.close_rows, &scratch.close_listed}) {
         list->resize(room + 1);
       }
       std::iota(scratch.every.begin(), scratch.every.end(), 0);
@@ -63,8 +63,12 @@ class NearestCenters::Batch {
     if (rows_ == nullptr) rows_ = scratch.every.data();
   }
 
-  void screen_all(const simd::FramedRows& framed) {
+  void use(const Screen& screen, const simd::FramedRows& framed) {
+    screen_ = &screen;
     framed_ = framed;
+  }
+
+  void screen_all() {
     screen(0, scratch_.every.data(), count_, scratch_.best);
     std::fill_n(scratch_.rival.begin(), count_, kInfinity);
     if (search_.groups() == 1) return;
@@ -74,8 +78,7 @@ class NearestCenters::Batch {
   }
 
   // A row's own group goes first: it tightens the upper bound that rules the other groups out.
-  void screen_near(const simd::FramedRows& framed, const std::int32_t* previous) {
-    framed_ = framed;
+  void screen_near(const std::int32_t* previous) {
     for (Buffer<float>* bound :
          {&scratch_.best.upper, &scratch_.best.lower, &scratch_.best.lower_others, &scratch_.rival}) {
       std::fill_n(bound->begin(), count_, kInfinity);
@@ -108,13 +111,43 @@ class NearestCenters::Batch {
     }
   }
 
-  // Labels the rows whose bounds leave no doubt, and lists the rest.
-  void settle(std::int32_t* labels) {
+  // Screens the close calls afresh in float32, among the groups that their bounds leave open.
+  template <class T>
+  void screen_close_calls(simd::PickedRows<T> rows, std::int32_t* labels) {
+    if (close_calls_ == 0) return;
+    const std::uint32_t* close = scratch_.close_calls.data();
+    for (std::size_t c = 0; c < close_calls_; ++c) {
+      const std::size_t i = close[c];
+      scratch_.close_rows[c] = rows_[i];
+      scratch_.reach[c] = std::exchange(scratch_.best.upper[i], kInfinity);
+      scratch_.best.lower[i] = scratch_.rival[i] = kInfinity;
+    }
+    rows.picks = scratch_.close_rows.data();
+    rows.count = close_calls_;
+    use(search_.fine_, search_.frame_.move_in(rows, scratch_.framed));
+    for (std::size_t group = 0; group < search_.groups(); ++group) {
+      std::size_t size = 0;
+      for (std::uint32_t c = 0; c < close_calls_; ++c) {
+        scratch_.listed[size] = close[c];
+        scratch_.close_listed[size] = c;
+        size += static_cast<std::size_t>(lower(group, close[c]) <= scratch_.reach[c]);
+      }
+      enter(group, scratch_.listed.data(), size, scratch_.close_listed.data());
+    }
+    settle(close, close_calls_, labels);
+  }
+
+  void settle_all(std::int32_t* labels) { settle(scratch_.every.data(), count_, labels); }
+
+  // Labels the rows whose bounds leave no doubt, and lists the rest as close calls.
+  void settle(const std::uint32_t* positions, std::size_t count, std::int32_t* labels) {
+    close_calls_ = 0;
     const simd::Screened best = scratch_.best.view();
     const float* rival = scratch_.rival.data();
     const std::uint32_t* order = search_.order_.data();
     const bool one_group = search_.groups() == 1;
-    for (std::uint32_t i = 0; i < count_; ++i) {
+    for (std::size_t t = 0; t < count; ++t) {
+      const std::uint32_t i = positions[t];
       if (best.upper[i] < std::min(rival[i], best.lower_others[i])) {
         const std::uint32_t center = order[best.slot[i]];
         labels[i] = static_cast<std::int32_t>(center);
@@ -188,18 +221,18 @@ class NearestCenters::Batch {
 
   void screen(std::size_t group, const std::uint32_t* positions, std::size_t count,
               NearestScratch::Results& out) {
-    const std::size_t cols = search_.centers_.cols();
-    const simd::Panels panels{search_.panels_.data() + search_.groups_.begin(group) * (cols + 1),
-                              ceil_div(group_size(group), search_.kernels_.lanes), cols,
-                              search_.frame_.error()};
-    search_.kernels_.screen(framed_, positions, count, panels, out.view());
+    const simd::Panels panels{screen_->panels.data() + screen_->offset(search_.groups_.begin(group)),
+                              ceil_div(group_size(group), search_.kernels_.lanes), screen_->words,
+                              screen_->error};
+    screen_->kernels.screen(framed_, positions, count, panels, out.view());
     if (group % 32 == 31) team_.poll();
   }
 
-  // Screens some rows against one more group.
-  void enter(std::size_t group, const std::uint32_t* positions, std::size_t count) {
+  // Screens some rows against one more group. `framed` numbers their framed copies, if not by position.
+  void enter(std::size_t group, const std::uint32_t* positions, std::size_t count,
+             const std::uint32_t* framed = nullptr) {
     if (count == 0) return;
-    screen(group, positions, count, scratch_.latest);
+    screen(group, framed != nullptr ? framed : positions, count, scratch_.latest);
     const simd::Screened latest = scratch_.latest.view();
     const simd::Screened best = scratch_.best.view();
     float* rival = scratch_.rival.data();
@@ -224,6 +257,7 @@ class NearestCenters::Batch {
   RowBounds bounds_;
   NearestScratch& scratch_;
   Team& team_;
+  const Screen* screen_ = nullptr;
   simd::FramedRows framed_{};
   std::size_t close_calls_ = 0;
 };
@@ -235,11 +269,43 @@ NearestCenters::NearestCenters(const DataView& centers, bool float32_rows, std::
       groups_{centers.rows(), group_size},
       order_(std::move(order)),
       group_of_(centers.rows()),
-      batch_rows_(choose_batch_rows(centers.cols(), groups())),
-      panels_(round_up(centers.rows(), kernels_.lanes) * (centers.cols() + 1)) {
+
+      fine_{kernels_.fine, centers.cols(), frame_.error(), {}},
+      // Rounding moves each of the two vectors by at most half a unit in every column.
+      coarse_{kernels_.coarse,
+              ceil_div(centers.cols(), 2),
+              frame_.error() + 1.02F * std::sqrt(static_cast<float>(centers.cols())) / simd::kCoarseLength,
+              {}} {
+  const std::size_t slots = round_up(centers.rows(), kernels_.lanes);
+  fine_.panels.resize(fine_.offset(slots));
+  if (coarse_.kernels.screen != nullptr && coarse_screen_pays(centers.rows(), centers.cols())) {
+    coarse_.panels.resize(coarse_.offset(slots));
+  }
   for (std::size_t slot = 0; slot < order_.size(); ++slot) {
     group_of_[order_[slot]] = static_cast<std::uint32_t>(slot / group_size);
   }
+}
+
+// A batch is read once for each group: it should stay in the first-level cache if there is one group, and
+// otherwise be large enough to fill each group's tiles.
+std::size_t NearestCenters::batch_rows() const {
+  const std::size_t row_words = round_up(is_coarse() ? coarse_.words : fine_.words, simd::kMaxLanes);
+  const std::size_t rows = (groups() == 1 ? 4096 : 131072) / row_words;
+  return std::clamp<std::size_t>(round_up(rows, simd::kMaxLanes), groups() == 1 && !is_coarse() ? 16 : 128,
+                                 1024);
+}
+
+// A few rows at a time, so that their float32 form never leaves the first-level cache.
+template <class T>
+simd::FramedRows NearestCenters::coarsen(const simd::PickedRows<T>& rows, NearestScratch& scratch) const {
+  const simd::FramedRows coarse = scratch.coarse.reserve(rows.count, round_up(coarse_.words, kernels_.lanes));
+  for (std::size_t first = 0; first < rows.count; first += simd::kMaxLanes) {
+    const simd::PickedRows<T> part =
+        simd::part_of(rows, first, std::min(simd::kMaxLanes, rows.count - first));
+    kernels_.coarsen(frame_.move_in(part, scratch.framed), part.count, rows.cols,
+                     {coarse.values + first * coarse.stride, coarse.norms + first, coarse.stride});
+  }
+  return coarse;
 }
 
 void NearestCenters::refresh(Team& team) {
@@ -247,21 +313,30 @@ void NearestCenters::refresh(Team& team) {
   const std::size_t lanes = kernels_.lanes;
   // A group of more than 2^20 centres would leave its scores too few bits.
   std::atomic<bool> in_range{frame_.is_usable() && groups_.size <= std::size_t{1} << 20};
-  team.for_blocks({order_.size(), round_up(rows_per_task(cols), lanes)}, [&](std::size_t begin,
-                                                                             std::size_t end, std::size_t) {
-    FramedBuffer buffer;
-    for (std::size_t slot = begin; slot < end; slot += lanes) {
-      const std::size_t count = std::min(lanes, end - slot);
-      const simd::FramedRows framed = centers_.visit([&](const auto& view) {
-        return frame_.move_in(simd::pick(view, order_.data() + slot, count), buffer);
-      });
-      if (!std::all_of(framed.norms, framed.norms + count,
-                       [](float norm) { return norm < simd::kLargestScreenNorm; })) {
-        in_range = false;
-      }
-      kernels_.pack_panel(framed, count, cols, frame_.error(), panels_.data() + slot * (cols + 1));
-    }
-  });
+  team.for_blocks({order_.size(), round_up(rows_per_task(cols), lanes)},
+                  [&](std::size_t begin, std::size_t end, std::size_t) {
+                    FramedBuffer buffer;
+                    FramedBuffer coarse_buffer;
+                    for (std::size_t slot = begin; slot < end; slot += lanes) {
+                      const std::size_t count = std::min(lanes, end - slot);
+                      const simd::FramedRows framed = centers_.visit([&](const auto& view) {
+                        return frame_.move_in(simd::pick(view, order_.data() + slot, count), buffer);
+                      });
+                      if (!std::all_of(framed.norms, framed.norms + count,
+                                       [](float norm) { return norm < simd::kLargestScreenNorm; })) {
+                        in_range = false;
+                      }
+                      const auto pack = [&](Screen& screen, const simd::FramedRows& rows) {
+                        screen.kernels.pack_panel(rows, count, screen.words, screen.error,
+                                                  screen.panels.data() + screen.offset(slot));
+                      };
+                      pack(fine_, framed);
+                      if (!is_coarse()) continue;
+                      const simd::FramedRows coarse = coarse_buffer.reserve(count, framed.stride);
+                      kernels_.coarsen(framed, count, cols, coarse);
+                      pack(coarse_, coarse);
+                    }
+                  });
   can_screen_ = in_range;
 }
 
@@ -271,13 +346,15 @@ bool NearestCenters::search(const simd::PickedRows<T>& rows, const std::int32_t*
                             Team& team) const {
   Batch batch(*this, rows.picks, rows.count, bounds, scratch, team);
   if (can_screen_) {
-    const simd::FramedRows framed = frame_.move_in(rows, scratch.framed);
+    batch.use(is_coarse() ? coarse_ : fine_,
+              is_coarse() ? coarsen(rows, scratch) : frame_.move_in(rows, scratch.framed));
     if (previous == nullptr || groups() == 1) {
-      batch.screen_all(framed);
+      batch.screen_all();
     } else {
-      batch.screen_near(framed, previous);
+      batch.screen_near(previous);
     }
-    batch.settle(labels);
+    batch.settle_all(labels);
+    if (is_coarse()) batch.screen_close_calls(rows, labels);
   } else {
     batch.doubt_all();
   }

@@ -1,7 +1,8 @@
 // The nearest centre of each row, exactly as float64 brute force finds it.
 //
-// A float32 screen bounds the distances to the two nearest centres. Where the bounds overlap, the reference
-// distance decides. The centres are cut into groups, and the search leaves a lower bound for each group, so a
+// A screen bounds the distances to the two nearest centres, in 16-bit integers for a large model and then in
+// float32 for what that leaves open. Where the bounds still overlap, the reference distance decides.
+// The centres are cut into groups, and the search leaves a lower bound for each group, so a
 // caller that repeats it (Lloyd's algorithm) can skip the groups that are too far to matter.
 #pragma once
 
@@ -35,12 +36,13 @@ struct NearestScratch {
     simd::Screened view() { return {slot.data(), upper.data(), lower.data(), lower_others.data()}; }
   };
 
-  FramedBuffer framed;
+  FramedBuffer framed, coarse;
   Results best;                 // for each row, from the group that holds its best centre so far
   Results latest;               // from the group just screened
   Buffer<float> rival;          // the least lower bound among the other groups that were screened
+  Buffer<float> reach;          // the upper bound that the coarse screen left
   Buffer<std::uint32_t> every;  // 0, 1, 2 and so on
-  Buffer<std::uint32_t> own_group, group_ends, listed, close_calls, close_rows;
+  Buffer<std::uint32_t> own_group, group_ends, listed, close_calls, close_rows, close_listed;
   Buffer<simd::ExactNearest> exact, exact_best;
   Buffer<double> lanes;
 };
@@ -60,7 +62,7 @@ class NearestCenters {
   std::size_t group_of(std::size_t center) const { return group_of_[center]; }
 
   /// The most rows that one call of `search` takes.
-  std::size_t batch_rows() const { return batch_rows_; }
+  std::size_t batch_rows() const;
 
   /// Writes the nearest centre of picked row i to `labels[i]`, and sets that row's bounds. `previous` is
   /// null, or holds the labels that the bounds are valid for, indexed like them. Returns false if a row is so
@@ -72,14 +74,29 @@ class NearestCenters {
  private:
   class Batch;
 
+  /// The centres as one precision of the screen reads them.
+  struct Screen {
+    simd::ScreenKernels::Precision kernels;
+    std::size_t words;
+    float error;
+    Buffer<float> panels;  // empty if this precision is not used
+
+    std::size_t offset(std::size_t slot) const { return slot * (simd::kPanelHeader + words); }
+  };
+
+  bool is_coarse() const { return !coarse_.panels.empty(); }
+  template <class T>
+  simd::FramedRows coarsen(const simd::PickedRows<T>& rows, NearestScratch& scratch) const;
+
   DataView centers_;
   Frame frame_;
   Blocks groups_;
   std::vector<std::uint32_t> order_;
   std::vector<std::uint32_t> group_of_;
-  std::size_t batch_rows_;
+
   const simd::ScreenKernels& kernels_ = simd::kernels<simd::ScreenKernels>();
-  Buffer<float> panels_;
+  Screen fine_;
+  Screen coarse_;
   bool can_screen_ = false;
 };
 

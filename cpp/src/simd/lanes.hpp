@@ -94,6 +94,23 @@ COVEY_INLINE Vec<T> lane_numbers() {
   return load(numbers);
 }
 
+#ifdef COVEY_X86_64
+/// Each lane of `a` and `b` holds two 16-bit integers; this adds their two products. xsimd lacks this one.
+COVEY_INLINE Ints add_pair_products(Ints a, Ints b, Ints sum) {
+#if defined(__AVX512BW__)
+  sum += Ints(_mm512_madd_epi16(a, b));
+#elif defined(__AVX2__)
+  sum += Ints(_mm256_madd_epi16(a, b));
+#else
+  sum += Ints(_mm_madd_epi16(a, b));
+#endif
+#if defined(__GNUC__) && !defined(__clang__)
+  __asm__ volatile("" : "+v"(sum.data));  // Otherwise GCC keeps two copies of each running sum, and spills.
+#endif
+  return sum;
+}
+#endif
+
 /// The position of the lowest set bit of a mask that is not zero.
 COVEY_INLINE unsigned lowest_bit(std::uint64_t mask) {
 #ifdef _MSC_VER

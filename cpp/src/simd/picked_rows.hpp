@@ -28,4 +28,16 @@ PickedRows<typename View::Value> pick_all(const View& view) {
   return pick(view, nullptr, view.rows);
 }
 
+/// `count` of the picked rows, from the `first` on.
+template <class T>
+PickedRows<T> part_of(PickedRows<T> rows, std::size_t first, std::size_t count) {
+  if (rows.picks != nullptr) {
+    rows.picks += first;
+  } else {
+    rows.data += static_cast<std::ptrdiff_t>(first) * rows.stride;
+  }
+  rows.count = count;
+  return rows;
+}
+
 }  // namespace covey::simd

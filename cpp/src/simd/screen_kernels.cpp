@@ -7,7 +7,7 @@ namespace {
 
 constexpr size_t kWidth = kLanes<float>;
 constexpr size_t kTileRows = kWidth == 16 ? 8 : 4;
-constexpr size_t kTilePanels = kWidth == 4 ? 2 : 3;
+
 constexpr float kFar = 1e36F;  // the score of a lane that holds no centre
 
 template <class T>
@@ -56,17 +56,73 @@ void to_frame(const PickedRows<T>& given, const T* origin, T scale, const Framed
   }
 }
 
-void pack_panel(const FramedRows& centers, size_t count, size_t cols, float error, float* panel) {
+// The length that a coarse unit stands for. It errs high, so that no coordinate overflows.
+COVEY_INLINE Floats coarse_unit(Floats norms) {
+  return xsimd::sqrt(norms + kScreenUnderflow) * (1.001F / kCoarseLength);
+}
+
+// The two precisions differ only in how they multiply, and in what they do around that.
+struct Fine {
+  using Sum = Floats;
+  static constexpr size_t kTilePanels = kWidth == 4 ? 2 : 3;
+
+  static COVEY_INLINE Floats packed(Floats column) { return column * -2.0F; }
+  static COVEY_INLINE Sum start(const float* panel, float norm) { return load(panel) + norm; }
+  static COVEY_INLINE Sum add(Floats row, Floats centers, Sum sum) { return xsimd::fma(row, centers, sum); }
+  static COVEY_INLINE Floats finish(Sum sum, const float*, float, const float*) { return sum; }
+};
+
+#ifdef COVEY_X86_64
+struct Coarse {
+  using Sum = Ints;
+  static constexpr size_t kTilePanels = kWidth == 16 ? 3 : 2;
+
+  static COVEY_INLINE Floats packed(Floats column) { return column; }
+  static COVEY_INLINE Sum start(const float*, float) { return Sum(0); }
+  static COVEY_INLINE Sum add(Floats row, Floats centers, Sum sum) {
+    return add_pair_products(xsimd::bitwise_cast<std::int32_t>(row),
+                             xsimd::bitwise_cast<std::int32_t>(centers), sum);
+  }
+  static COVEY_INLINE Floats finish(Sum sum, const float* panel, float norm, const float* unit) {
+    return xsimd::fma(xsimd::to_float(sum) * load(panel + kWidth), Floats(*unit), load(panel) + norm);
+  }
+};
+#endif
+
+void coarsen(const FramedRows& given, size_t count, size_t cols, const FramedRows& coarse) {
+  const FramedRows rows = given;
+  const FramedRows out = coarse;
+  const size_t words = (cols + 1) / 2;  // Word j pairs column j with column j + words.
+  for (size_t first = 0; first < count; first += kWidth) {
+    alignas(64) float scales[kWidth];
+    (1.0F / coarse_unit(load(rows.norms + first))).store_aligned(scales);
+    load(rows.norms + first).store_unaligned(out.norms + first);
+    for (size_t i = first; i < lesser(count, first + kWidth); ++i) {
+      const float* row = rows.values + i * rows.stride;
+      for (size_t j = 0; j < words; j += kWidth) {
+        const Ints low = xsimd::nearbyint_as_int(load(row + j) * scales[i - first]);
+        const Ints high = xsimd::nearbyint_as_int(load(row + words + j) * scales[i - first]);
+        xsimd::bitwise_cast<float>((low & 0xFFFF) | (high << 16))
+            .store_aligned(out.values + i * out.stride + j);
+      }
+    }
+  }
+}
+
+template <class Precision>
+void pack_panel(const FramedRows& centers, size_t count, size_t words, float error, float* panel) {
   const auto is_center = lane_numbers<float>() < static_cast<float>(count);
   xsimd::select(is_center, load(centers.norms) * (1 - error), Floats(kFar)).store_aligned(panel);
-  for (size_t first = 0; first < cols; first += kWidth) {
+  (coarse_unit(load(centers.norms)) * -2.0F).store_aligned(panel + kWidth);
+  for (size_t first = 0; first < words; first += kWidth) {
     Floats square[kWidth];
     for (size_t i = 0; i < kWidth; ++i) {
-      square[i] = i < count ? load(centers.values + i * centers.stride + first) * -2.0F : Floats(0.0F);
+      square[i] =
+          i < count ? Precision::packed(load(centers.values + i * centers.stride + first)) : Floats(0.0F);
     }
     transpose(square);
-    for (size_t j = first; j < lesser(cols, first + kWidth); ++j) {
-      square[j - first].store_aligned(panel + (1 + j) * kWidth);
+    for (size_t j = first; j < lesser(words, first + kWidth); ++j) {
+      square[j - first].store_aligned(panel + (kPanelHeader + j) * kWidth);
     }
   }
 }
@@ -78,20 +134,31 @@ struct TopTwo {
   Floats second;
 };
 
-template <size_t Count, bool Fresh>
-COVEY_INLINE void score_tile(const float* const* rows, const float* norms, const Panels& panels, size_t panel,
-                             Ints score_bits, TopTwo* best) {
-  const size_t panel_size = (panels.cols + 1) * kWidth;
-  const float* column = panels.values + panel * panel_size;
-  Floats scores[kTileRows][Count];
+// One vector's worth of rows on their way through the panels.
+struct RowTile {
+  const float* values[kWidth];
+  alignas(64) float norms[kWidth];  // shrunk
+  alignas(64) float units[kWidth];
+  TopTwo best[kWidth];
+};
+
+template <class Precision, size_t Count, bool Fresh>
+COVEY_INLINE void score_tile(RowTile& tile, size_t first, const Panels& panels, size_t panel,
+                             Ints score_bits) {
+  const size_t panel_size = (kPanelHeader + panels.words) * kWidth;
+  const float* header = panels.values + panel * panel_size;
+  const float* const* rows = tile.values + first;
+  const float* norms = tile.norms + first;
+  TopTwo* best = tile.best + first;
+  typename Precision::Sum sums[kTileRows][Count];
   COVEY_UNROLL
   for (size_t r = 0; r < kTileRows; ++r) {
     COVEY_UNROLL
-    for (size_t p = 0; p < Count; ++p) scores[r][p] = load(column + p * panel_size) + norms[r];
+    for (size_t p = 0; p < Count; ++p) sums[r][p] = Precision::start(header + p * panel_size, norms[r]);
   }
+  const float* column = header + kPanelHeader * kWidth;
   size_t j = 0;
   do {
-    column += kWidth;
     Floats centers[Count];
     COVEY_UNROLL
     for (size_t p = 0; p < Count; ++p) centers[p] = load(column + p * panel_size);
@@ -99,17 +166,20 @@ COVEY_INLINE void score_tile(const float* const* rows, const float* norms, const
     for (size_t r = 0; r < kTileRows; ++r) {
       const Floats value(rows[r][j]);
       COVEY_UNROLL
-      for (size_t p = 0; p < Count; ++p) scores[r][p] = xsimd::fma(value, centers[p], scores[r][p]);
+      for (size_t p = 0; p < Count; ++p) sums[r][p] = Precision::add(value, centers[p], sums[r][p]);
     }
-  } while (++j < panels.cols);
+    column += kWidth;
+  } while (++j < panels.words);
   const Ints slots = lane_numbers<std::int32_t>() + static_cast<std::int32_t>(panel * kWidth);
   COVEY_UNROLL
   for (size_t r = 0; r < kTileRows; ++r) {
     TopTwo top = Fresh ? TopTwo{Floats(kFar), Floats(kFar)} : best[r];
     COVEY_UNROLL
     for (size_t p = 0; p < Count; ++p) {
+      const Floats score =
+          Precision::finish(sums[r][p], header + p * panel_size, norms[r], tile.units + first + r);
       const Floats tagged =
-          xsimd::bitwise_cast<float>((xsimd::bitwise_cast<std::int32_t>(scores[r][p]) & score_bits) |
+          xsimd::bitwise_cast<float>((xsimd::bitwise_cast<std::int32_t>(score) & score_bits) |
                                      (slots + static_cast<std::int32_t>(p * kWidth)));
       if (Fresh && p == 0) {
         top.first = tagged;
@@ -143,8 +213,11 @@ COVEY_INLINE TopTwo top_two_of_each(TopTwo* rows) {
 }
 
 // Panels in the next tile. A lone panel is too little work to hide the latency of a multiply-add.
-constexpr size_t tile_panels(size_t remaining) { return remaining == 4 ? 2 : lesser(remaining, kTilePanels); }
+constexpr size_t tile_panels(size_t remaining, size_t most) {
+  return remaining == 4 ? 2 : lesser(remaining, most);
+}
 
+template <class Precision>
 void screen(const FramedRows& rows, const std::uint32_t* picks, size_t count, const Panels& given,
             const Screened& out) {
   const Panels panels = given;
@@ -155,31 +228,31 @@ void screen(const FramedRows& rows, const std::uint32_t* picks, size_t count, co
   const float tag_error = static_cast<float>(slot_range + 8) * 0x1p-23F;
 
   for (size_t first = 0; first < count; first += kWidth) {
-    const float* row[kWidth];
-    alignas(64) float norms[kWidth];
+    RowTile tile;
     for (size_t i = 0; i < kWidth; ++i) {
       const size_t picked = picks[lesser(first + i, count - 1)];
-      row[i] = rows.values + picked * rows.stride;
-      norms[i] = rows.norms[picked] * (1 - panels.error);
+      tile.values[i] = rows.values + picked * rows.stride;
+      tile.norms[i] = rows.norms[picked];
     }
-    TopTwo best[kWidth];
+    const Floats norm = load(tile.norms);
+    (norm * (1 - panels.error)).store_aligned(tile.norms);
+    if constexpr (!std::is_same_v<Precision, Fine>) coarse_unit(norm).store_aligned(tile.units);
     for (size_t r = 0; r < kWidth; r += kTileRows) {
       if (first + r >= count) {
-        for (size_t i = r; i < r + kTileRows; ++i) best[i] = {Floats(kFar), Floats(kFar)};
+        for (size_t i = r; i < r + kTileRows; ++i) tile.best[i] = {Floats(kFar), Floats(kFar)};
         continue;
       }
-      size_t panel = tile_panels(panels.count);
-      with_constant<kTilePanels>(panel, [&](auto size) {
-        score_tile<size(), true>(row + r, norms + r, panels, 0, score_bits, best + r);
-      });
-      for (; panel < panels.count; panel += tile_panels(panels.count - panel)) {
-        with_constant<kTilePanels>(tile_panels(panels.count - panel), [&](auto size) {
-          score_tile<size(), false>(row + r, norms + r, panels, panel, score_bits, best + r);
+      constexpr size_t most = Precision::kTilePanels;
+      size_t panel = tile_panels(panels.count, most);
+      with_constant<most>(
+          panel, [&](auto size) { score_tile<Precision, size(), true>(tile, r, panels, 0, score_bits); });
+      for (; panel < panels.count; panel += tile_panels(panels.count - panel, most)) {
+        with_constant<most>(tile_panels(panels.count - panel, most), [&](auto size) {
+          score_tile<Precision, size(), false>(tile, r, panels, panel, score_bits);
         });
       }
     }
-    const TopTwo top = top_two_of_each(best);
-    const Floats norm = load(norms);
+    const TopTwo top = top_two_of_each(tile.best);
     const auto trusted = norm < kLargestScreenNorm;  // false for NaN
     const auto lower_bound = [&](Floats score) {
       const Floats squared = xsimd::max(score * (1 - tag_error) - kScreenUnderflow, Floats(0.0F));
@@ -201,7 +274,13 @@ constexpr FrameKernels<T> frame_table() {
   return {to_frame<T>};
 }
 
-constexpr ScreenKernels screen_table() { return {kWidth, pack_panel, screen}; }
+constexpr ScreenKernels screen_table() {
+  ScreenKernels table{kWidth, {pack_panel<Fine>, screen<Fine>}, {}, coarsen};
+#ifdef COVEY_X86_64
+  table.coarse = {pack_panel<Coarse>, screen<Coarse>};
+#endif
+  return table;
+}
 
 }  // namespace
 
