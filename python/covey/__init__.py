@@ -7,9 +7,11 @@ from ._covey import __version__, simd_level
 from ._seeding import kmeans_plusplus
 
 if TYPE_CHECKING:
+    from ._birch import Birch
     from ._kmeans import KMeans
 
 __all__ = [
+    "Birch",
     "KMeans",
     "__version__",
     "kmeans_plusplus",
@@ -18,6 +20,7 @@ __all__ = [
 
 # Estimators import scikit-learn, which takes about a second, so each one loads when it is first used.
 _MODULE_OF = {
+    "Birch": "._birch",
     "KMeans": "._kmeans",
 }
 

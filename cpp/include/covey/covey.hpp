@@ -2,6 +2,7 @@
 #pragma once
 
 #include "covey/centers.hpp"
+#include "covey/cf_tree.hpp"
 #include "covey/errors.hpp"
 #include "covey/execution.hpp"
 #include "covey/kmeans.hpp"

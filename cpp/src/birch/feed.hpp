@@ -1,0 +1,63 @@
+// Hands rows of any type and layout to a tree, a block at a time, in the form that its kernels take.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <vector>
+
+#include "core/rows.hpp"
+#include "covey/cf_tree.hpp"
+#include "simd/cf_kernels.hpp"
+
+namespace covey::cf {
+
+/// Checked features. Null weights are all ones, and null scatters all zeros.
+struct Features {
+  DataView means;
+  const double* weights = nullptr;
+  const double* scatters = nullptr;
+
+  static Features of(const Subclusters& found) {
+    return {found.centers, found.weights.data(), found.scatters.data()};
+  }
+};
+
+/// The rows from `first` on.
+inline simd::CfRows rows_from(simd::CfRows rows, std::size_t first) {
+  rows.means += static_cast<std::ptrdiff_t>(first) * rows.stride;
+  if (rows.weights != nullptr) rows.weights += first;
+  if (rows.scatters != nullptr) rows.scatters += first;
+  rows.count -= first;
+  return rows;
+}
+
+/// Calls `use(rows)` with the rows of positive weight in each block.
+template <class Use>
+void feed(const Features& features, std::size_t padded_cols, const Use& use) {
+  const std::size_t cols = features.means.cols();
+  const Blocks blocks{features.means.rows(), std::max<std::size_t>(16, 2048 / padded_cols)};
+  Buffer<double> converted;
+  std::vector<double> padded;
+  std::vector<double> weights;
+  for (std::size_t block = 0; block < blocks.number(); ++block) {
+    const std::size_t begin = blocks.begin(block);
+    const MatrixView<double> view = contiguous_rows(features.means, begin, blocks.end(block), converted);
+    simd::CfRows rows{view.data, view.row_stride, nullptr, nullptr, view.rows};
+    if (features.scatters != nullptr) rows.scatters = features.scatters + begin;
+    const double* given = rows.weights = features.weights != nullptr ? features.weights + begin : nullptr;
+    // Subclusters have positive weights, so leaving rows out never has to move scatters.
+    if (padded_cols != cols || (given != nullptr && std::count(given, given + view.rows, 0.0) > 0)) {
+      padded.resize(view.rows * padded_cols);
+      weights.resize(view.rows);
+      rows = {padded.data(), static_cast<std::ptrdiff_t>(padded_cols), weights.data(), rows.scatters, 0};
+      for (std::size_t i = 0; i < view.rows; ++i) {
+        weights[rows.count] = given != nullptr ? given[i] : 1.0;
+        std::copy_n(view.row(i), cols, &padded[rows.count * padded_cols]);
+        rows.count += weights[rows.count] > 0 ? 1 : 0;
+      }
+    }
+    use(rows);
+  }
+}
+
+}  // namespace covey::cf

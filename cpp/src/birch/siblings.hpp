@@ -1,0 +1,40 @@
+// A copy of one node's entries, for the work that compares them all with each other.
+#pragma once
+
+#include <cstddef>
+#include <vector>
+
+#include "birch/nodes.hpp"
+#include "core/team.hpp"
+
+namespace covey::cf {
+
+class Siblings {
+ public:
+  void read(const Nodes& nodes, Node* node);
+
+  std::size_t size() const { return entries_.size(); }
+  const Entry& entry(std::size_t i) const { return entries_[i]; }
+  const double* mean(std::size_t i) const { return means_.data() + i * padded_cols_; }
+
+  /// Splits as scikit-learn does. The first of the farthest pairs are the seeds; an entry's side is 0 if it
+  /// is the first seed or strictly nearer to it, else 1.
+  const std::vector<char>& sides(Team& team);
+
+  /// For each subcluster of a leaf, appends the squared radius that it and its nearest sibling would have.
+  void list_joint_radii(std::vector<double>& out, Team& team);
+
+ private:
+  double measure(std::size_t from, std::size_t first, std::vector<double>& out, Team& team) const;
+
+  const simd::CfKernels* kernels_ = nullptr;
+  std::size_t cols_ = 0;
+  std::size_t padded_cols_ = 0;
+  std::vector<Entry> entries_;
+  std::vector<double> means_;
+  Buffer<double> columns_;
+  std::vector<double> distances_, other_distances_;
+  std::vector<char> sides_;
+};
+
+}  // namespace covey::cf

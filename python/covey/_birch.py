@@ -1,0 +1,297 @@
+"""The BIRCH estimator."""
+
+from __future__ import annotations
+
+import warnings
+from numbers import Integral
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils.validation import has_fit_parameter
+
+from . import _covey
+from ._base import Estimator
+from ._data import Data, Doubles, Floats, as_matrix, as_weights
+
+Indices = NDArray[np.intp]
+
+_FROM_TREE = ("threshold_", "subcluster_centers_", "subcluster_weights_")
+_RESULTS = (*_FROM_TREE, "subcluster_labels_", "labels_")
+
+
+class Birch(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Estimator):
+    """BIRCH: one pass sums the rows up as subclusters in a CF-tree, and a global step clusters those.
+
+    Memory grows with the subclusters, not the rows: about ``20 * n_features + 40`` bytes for each.
+
+    Parameters
+    ----------
+    threshold : float, default=0.5
+        The largest radius of a subcluster: the root of its rows' mean squared distance from their mean.
+    branching_factor : int, default=50
+        The most entries in a node of the tree.
+    n_clusters : int, clusterer or None, default=3
+        The global step: Ward's method down to this many clusters, an estimator whose ``fit_predict`` is
+        called on the subclusters' centres, or nothing.
+    compute_labels : bool, default=True
+        Whether to provide ``labels_``.
+    max_subclusters : int, default=None
+        With more subclusters than this, the tree raises its threshold and rebuilds itself from its leaves.
+    weight_subclusters : bool, default=False
+        Whether the global step weights each subcluster by its size. An estimator gets the sizes as
+        ``sample_weight``.
+    n_jobs : int, default=None
+        Threads; all that the process may use by default. It never changes the result.
+    verbose : int, default=0
+        Show a progress bar during ``fit`` and ``partial_fit``.
+
+    Attributes
+    ----------
+    subcluster_centers_ : ndarray of shape (n_subclusters, n_features)
+        float32 if the first batch was, else float64.
+    subcluster_weights_ : ndarray of shape (n_subclusters,)
+        The number of rows in each subcluster, or their total weight.
+    subcluster_labels_ : ndarray of shape (n_subclusters,)
+    labels_ : ndarray of shape (n_samples,)
+        For each row of the last batch, the label of the nearest subcluster.
+    threshold_ : float
+        ``threshold``, or what ``max_subclusters`` has raised it to.
+    n_features_in_ : int
+    feature_names_in_ : ndarray of shape (n_features_in_,)
+        Present when X is a frame whose column names are all strings.
+    """
+
+    _accepts_sparse = True
+
+    subcluster_centers_: Floats
+    subcluster_weights_: Doubles
+    subcluster_labels_: Indices
+    labels_: Indices
+    threshold_: float
+
+    _tree: _covey.CfTree
+    _is_float32: bool
+    # The parameters as of the last batch, because results are worked out later.
+    _tree_parameters: dict[str, Any]
+    _global_parameters: dict[str, Any]
+
+    def __init__(
+        self,
+        *,
+        threshold: float = 0.5,
+        branching_factor: int = 50,
+        n_clusters: Any = 3,
+        compute_labels: bool = True,
+        max_subclusters: int | None = None,
+        weight_subclusters: bool = False,
+        n_jobs: int | None = None,
+        verbose: int = 0,
+    ) -> None:
+        self.threshold = threshold
+        self.branching_factor = branching_factor
+        self.n_clusters = n_clusters
+        self.compute_labels = compute_labels
+        self.max_subclusters = max_subclusters
+        self.weight_subclusters = weight_subclusters
+        self.n_jobs = n_jobs
+        self.verbose = verbose
+
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Birch:
+        """Build a new tree from the rows of X, each inserted whole with its weight; ``y`` is ignored."""
+        self._fit(self._fit_input(X), sample_weight)
+        return self
+
+    def partial_fit(self, X: Any = None, y: Any = None, sample_weight: Any = None) -> Birch:
+        """Add rows to the tree: all of them or, if the call fails or is interrupted, none.
+
+        The fitted attributes are worked out when they are first read. Without X, run only the global step.
+        """
+        if X is None:
+            self._require_fitted()
+            self._label_last_batch()
+            parameters = self._checked_global_parameters()
+            labels = self._global_step(self._centers(), self.subcluster_weights_, **parameters)
+            self.__dict__.update(subcluster_labels_=labels, _global_parameters=parameters)
+            return self
+
+        is_first = "_tree" not in self.__dict__
+        data = self._fit_input(X) if is_first else self._query_input(X)
+        fitted = self._prepare(data, is_first)
+        if self.compute_labels:
+            fitted["_last_batch"] = data.values.copy()  # The caller may reuse the array.
+        tree = fitted["_tree"]
+        batches = tree.batches
+        try:
+            self._call_fit(tree.insert, data, as_weights(sample_weight, data))
+        finally:
+            if tree.batches != batches:  # An interrupt can also come just after the rows are in.
+                self._replace_results(data if is_first else None, fitted)
+        return self
+
+    def fit_predict(self, X: Any, y: Any = None, sample_weight: Any = None) -> Indices:
+        """Fit, and return the label of each row."""
+        data = self._fit_input(X)
+        self._fit(data, sample_weight)
+        return self.labels_ if self.compute_labels else self._predict(data)
+
+    def fit_transform(self, X: Any, y: Any = None, sample_weight: Any = None) -> Floats:
+        """Fit, and return the distance from each row to each subcluster's centre."""
+        data = self._fit_input(X)
+        self._fit(data, sample_weight)
+        return self._call(_covey.center_distances, data, self._centers())
+
+    def predict(self, X: Any) -> Indices:
+        """The label of each row's nearest subcluster."""
+        return self._predict(self._query_input(X))
+
+    def transform(self, X: Any) -> Floats:
+        """The distance from each row to each subcluster's centre: float32 if both are, else float64."""
+        return self._call(_covey.center_distances, self._query_input(X), self._centers())
+
+    def _fit(self, data: Data, sample_weight: Any) -> None:
+        fitted = self._prepare(data, is_first=True)
+        self._call_fit(fitted["_tree"].insert, data, as_weights(sample_weight, data))
+        fitted |= _read_tree(fitted["_tree"], fitted["_is_float32"])
+        centers = fitted["subcluster_centers_"]
+        labels = self._global_step(centers, fitted["subcluster_weights_"], **fitted["_global_parameters"])
+        fitted["subcluster_labels_"] = labels
+        if self.compute_labels:
+            fitted["labels_"] = labels.take(self._call_fit(_covey.nearest_centers, data, centers))
+        self._replace_results(data, fitted)
+
+    def _prepare(self, data: Data, is_first: bool) -> dict[str, Any]:
+        """Check the parameters, and return the state that a batch starts from."""
+        parameters = {
+            "threshold": self.threshold,
+            "branching_factor": self.branching_factor,
+            "max_subclusters": self.max_subclusters,
+        }
+        fitted = {"_tree_parameters": parameters, "_global_parameters": self._checked_global_parameters()}
+        if is_first:
+            tree = _covey.CfTree(data.values.shape[1], parameters)
+            return {**fitted, "_tree": tree, "_is_float32": data.values.dtype == np.float32}
+        if parameters != self._tree_parameters:
+            return {**fitted, "_tree": self._tree.rebuilt(parameters, (self.n_jobs, None))}
+        return {**fitted, "_tree": self._tree}
+
+    def _checked_global_parameters(self) -> dict[str, Any]:
+        for name in "compute_labels", "weight_subclusters":
+            if not isinstance(value := getattr(self, name), bool | np.bool_):
+                raise ValueError(f"The {name!r} parameter must be True or False. Got {value!r} instead.")
+        step = self.n_clusters
+        if hasattr(step, "fit_predict") and not isinstance(step, type):
+            if self.weight_subclusters and not has_fit_parameter(step, "sample_weight"):
+                raise ValueError(
+                    f"weight_subclusters=True needs an estimator that takes sample_weight, unlike {step!r}."
+                )
+        elif step is not None and not (isinstance(step, Integral) and int(step) >= 1):
+            raise ValueError(
+                "The 'n_clusters' parameter must be None, a whole number, at least 1, or an estimator with "
+                f"fit_predict. Got {step!r} instead."
+            )
+        return {"n_clusters": step, "weighted": bool(self.weight_subclusters)}
+
+    def _replace_results(self, first_data: Data | None, fitted: dict[str, Any]) -> None:
+        for name in *_RESULTS, "_last_batch":
+            self.__dict__.pop(name, None)
+        if first_data is None:
+            self.__dict__.update(fitted)
+        else:
+            self._set_fitted(first_data, **fitted)
+
+    def _global_step(self, centers: Floats, weights: Doubles, n_clusters: Any, weighted: bool) -> Indices:
+        if hasattr(n_clusters, "fit_predict"):
+            return np.asarray(
+                n_clusters.fit_predict(centers, **({"sample_weight": weights} if weighted else {}))
+            )
+        if n_clusters is not None and len(centers) < n_clusters:
+            warnings.warn(
+                f"Number of subclusters found ({len(centers)}) by BIRCH is less than ({n_clusters}). "
+                "Decrease the threshold.",
+                ConvergenceWarning,
+                stacklevel=4,
+            )
+        if n_clusters is None or len(centers) < n_clusters:
+            return np.arange(len(centers))
+        raise NotImplementedError("Pass None or an estimator as n_clusters.")
+
+    def _predict(self, data: Data) -> Indices:
+        nearest = self._call(_covey.nearest_centers, data, self._centers())
+        return np.take(self.subcluster_labels_, nearest)
+
+    def _label_last_batch(self) -> None:
+        if (batch := self.__dict__.get("_last_batch")) is not None:
+            self.labels_ = self._predict(Data(batch))
+            self.__dict__.pop("_last_batch", None)
+
+    def _centers(self) -> Floats:
+        return as_matrix(self.subcluster_centers_, "subcluster_centers_")
+
+    @property
+    def _n_features_out(self) -> int:
+        return len(self.subcluster_centers_)
+
+    def _work_out(self, name: str) -> None:
+        if name in _FROM_TREE:
+            for known, value in _read_tree(self._tree, self._is_float32).items():
+                self.__dict__.setdefault(known, value)
+        elif name == "subcluster_labels_":
+            self.subcluster_labels_ = self._global_step(
+                self._centers(), self.subcluster_weights_, **self._global_parameters
+            )
+        else:
+            self._label_last_batch()
+
+    if not TYPE_CHECKING:
+
+        def __getattr__(self, name: str) -> Any:
+            if name in _RESULTS and "_tree" in self.__dict__:
+                self._work_out(name)
+            return object.__getattribute__(self, name)
+
+    def __getstate__(self) -> dict[str, Any]:
+        self._label_last_batch()  # A stored model holds none of the rows.
+        state = super().__getstate__()
+        if "_tree" in state:
+            state["_tree"] = self._tree.state()
+        return state
+
+    def _restore(self) -> None:
+        stored = self.__dict__
+        try:
+            is_whole = (
+                stored["_tree"]["n_features"] == self.n_features_in_
+                and isinstance(stored["_is_float32"], bool)
+                and isinstance(stored["_tree_parameters"], dict)
+                and stored["_global_parameters"].keys() == {"n_clusters", "weighted"}
+            )
+            count = len(stored["_tree"]["scatters"])
+            self._tree = _covey.CfTree.from_state(stored["_tree"])
+        except (AttributeError, IndexError, KeyError, TypeError):
+            is_whole = False
+        if not is_whole:
+            raise ValueError("The stored Birch is corrupt: its tree is missing or malformed.")
+        for name, shape, kinds in (
+            ("subcluster_centers_", (count, self.n_features_in_), "f"),
+            ("subcluster_weights_", (count,), "f"),
+            ("subcluster_labels_", (count,), "biufOU"),
+        ):
+            if name in stored:
+                self._require_array(name, shape, kinds)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
+        return tags
+
+
+def _read_tree(tree: _covey.CfTree, is_float32: bool) -> dict[str, Any]:
+    centers, weights = tree.subclusters()
+    return {
+        "threshold_": tree.threshold(),
+        "subcluster_centers_": centers.astype(np.float32) if is_float32 else centers,
+        "subcluster_weights_": weights,
+    }
