@@ -138,8 +138,7 @@ void Parameters::refuse(const char* name, const std::string& expected) const {
 
 template <class T>
 py::array_t<T> output_array(std::size_t rows, std::size_t cols) {
-  require_memory(static_cast<double>(rows) * static_cast<double>(cols) * sizeof(T), "The result",
-                 "Pass fewer rows at a time.");
+  require_room_for_result(static_cast<double>(rows) * static_cast<double>(cols) * sizeof(T));
   return py::array_t<T>({rows, cols});
 }
 

@@ -6,6 +6,8 @@
 #include <utility>
 #include <vector>
 
+#include "core/machine.hpp"
+
 namespace covey {
 
 /// Asks for huge pages under a large allocation, which makes touching it first several times cheaper.
@@ -41,9 +43,10 @@ struct BufferAllocator {
 template <class T>
 using Buffer = std::vector<T, BufferAllocator<T>>;
 
-/// A zeroed vector to hand to the caller, on huge pages when it is large.
+/// A zeroed vector to hand to the caller, on huge pages when it is large. One that cannot fit is refused.
 template <class T>
 std::vector<T> result_vector(std::size_t count) {
+  require_room_for_result(static_cast<double>(count) * sizeof(T));
   std::vector<T> values;
   values.reserve(count);
   advise_huge_pages(values.data(), count * sizeof(T));

@@ -29,6 +29,7 @@ namespace {
 
 constexpr double kUnlimited = std::numeric_limits<double>::infinity();
 constexpr long kMaxThreads = 1024;
+constexpr double kSmallJob = 64e6;  // bytes below which a job does not pay for reading the limits
 
 std::atomic<int> thread_limit{0};
 
@@ -95,13 +96,17 @@ std::size_t resolve_threads(int requested) {
 }
 
 void require_memory(double bytes, const std::string& job, const std::string& advice) {
-  if (bytes < 64e6) return;  // Small jobs do not pay for reading the limits.
+  if (bytes < kSmallJob) return;
   const double usable = usable_memory();
   if (bytes <= usable) return;
   std::ostringstream message;
   message << std::fixed << std::setprecision(1) << job << " needs " << bytes / 1e9
           << " GB of memory, but this process can have " << usable / 1e9 << " GB. " << advice;
   throw TooLarge(message.str());
+}
+
+void require_room_for_result(double bytes) {
+  if (bytes >= kSmallJob) require_memory(bytes, "The result", "Pass fewer rows at a time.");
 }
 
 }  // namespace covey

@@ -13,4 +13,7 @@ std::size_t resolve_threads(int requested);
 /// "<job> needs 80.0 GB of memory, but this process can have 16.0 GB. <advice>".
 void require_memory(double bytes, const std::string& job, const std::string& advice);
 
+/// The same for the output of a call.
+void require_room_for_result(double bytes);
+
 }  // namespace covey
