@@ -1,0 +1,76 @@
+#include <doctest/doctest.h>
+
+#include <stdexcept>
+
+#include "covey/centers.hpp"
+#include "covey/errors.hpp"
+#include "hard_points.hpp"
+
+using namespace hard_points;
+
+TEST_CASE("nearest_centers and inertia agree with brute force") {
+  // A few rows skip the screen; many centres, or wide ones, make several groups.
+  const std::vector<Shape> shapes = {{1, 3, 1},    {16, 5, 9},      {17, 1, 4},
+                                     {700, 2, 17}, {3000, 3, 64},   {333, 16, 49},
+                                     {301, 33, 7}, {1100, 4, 1000}, {130, 700, 110}};
+  for_each_case(shapes, kKinds, [](const Case& data) {
+    const Matrix<double> centers = spaced_rows(data.points, data.shape.centers);
+    const Nearest wanted = brute_force(data, centers);
+    const Stored stored(centers, data.single, data.weights.empty() ? Layout::c_order : Layout::fortran_order);
+    CHECK(covey::nearest_centers(data.view, stored.view()) == wanted.labels);
+    CHECK(is_close(covey::inertia(data.view, stored.view(), data.weights), wanted.inertia));
+  });
+}
+
+TEST_CASE("nearest_centers is exact for centres of another type, scale or place than the rows") {
+  for_each_case({{90, 3, 40}, {90, 20, 40}}, kKinds, [](const Case& data) {
+    for (const std::string& kind : kKinds) {
+      INFO(kind);
+      const Matrix<double> centers = make(kind, data.shape.centers, data.shape.cols, !data.single, 1);
+      const Stored stored(centers, !data.single);
+      CHECK(covey::nearest_centers(data.view, stored.view()) == brute_force(data, centers).labels);
+    }
+  });
+}
+
+TEST_CASE("center_distances agrees with direct differences") {
+  for_each_case({{1, 1, 1}, {70, 3, 33}, {45, 37, 5}}, kKinds, [](const Case& data) {
+    const Matrix<double> centers = spaced_rows(data.points, data.shape.centers);
+    const Stored stored(centers, data.single);
+    Matrix<double> wide(data.shape.rows, centers.rows);
+    Matrix<float> narrow(data.shape.rows, centers.rows);
+    covey::center_distances(data.view, stored.view(), wide.values.data());
+    if (data.single) covey::center_distances(data.view, stored.view(), narrow.values.data());
+    size_t wrong = 0;
+    for (size_t i = 0; i < wide.rows; ++i) {
+      for (size_t c = 0; c < wide.cols; ++c) {
+        const double wanted = std::sqrt(squared(data.points.row(i), centers.row(c), centers.cols));
+        if (!is_close(wide(i, c), wanted) || (data.single && !is_close(narrow(i, c), wanted, 1e-5))) ++wrong;
+      }
+    }
+    CHECK(wrong == 0);
+  });
+}
+
+TEST_CASE("a query names the first bad value, whichever thread meets one") {
+  for (const size_t rows : {10, 20000}) {
+    Matrix<double> points = make("blobs", rows, 5, false);
+    const Matrix<double> centers = spaced_rows(points, 4);
+    points(7, 3) = std::numeric_limits<double>::quiet_NaN();
+    points(rows - 1, 0) = std::numeric_limits<double>::infinity();
+    const char* message = "Input X contains NaN at row 7, column 3";
+    std::vector<double> out(rows * 4);
+    CHECK_THROWS_WITH_AS(covey::nearest_centers(points, centers, {3, {}}), message, covey::BadValue);
+    CHECK_THROWS_WITH_AS(covey::inertia(points, centers), message, covey::BadValue);
+    CHECK_THROWS_WITH_AS(covey::center_distances(points, centers, out.data()), message, covey::BadValue);
+  }
+}
+
+TEST_CASE("a query refuses centres that do not suit it") {
+  const Matrix<double> points(5, 2);
+  Matrix<double> centers(2, 2);
+  CHECK_THROWS_AS(covey::nearest_centers(points, Matrix<double>(2, 3)), std::invalid_argument);
+  CHECK_THROWS_AS(covey::nearest_centers(points, Matrix<double>(0, 2)), std::invalid_argument);
+  centers(1, 1) = std::numeric_limits<double>::infinity();
+  CHECK_THROWS_AS(covey::nearest_centers(points, centers), std::invalid_argument);
+}

@@ -1,0 +1,26 @@
+// The expected values are NumPy's.
+#include <doctest/doctest.h>
+
+#include "core/random.hpp"
+
+using covey::Random;
+
+TEST_CASE("uniform draws are those of RandomState(seed).random_sample") {
+  CHECK(Random(42).uniform(3) ==
+        std::vector<double>{0x1.7f8771e5f51ecp-2, 0x1.e6c4068bbd654p-1, 0x1.76c7e8f1e6751p-1});
+}
+
+TEST_CASE("distinct rows are those of RandomState(seed).choice, and use as many draws") {
+  const std::vector<double> weights = {5, 0, 1, 1, 20, 2, 0, 1};
+  Random random(3);
+  CHECK(random.distinct_rows(8, 5, covey::Weights(weights, 8)) == std::vector<std::size_t>{4, 5, 0, 3, 2});
+  CHECK(random.uniform(1)[0] == 0x1.d3cc16ba018ccp-2);
+}
+
+TEST_CASE("a shared state continues its owner's stream") {
+  const std::vector<double> wanted = Random(1).uniform(3);
+  Random owner(1);
+  CHECK(owner.uniform(1)[0] == wanted[0]);
+  CHECK(Random(owner.share()).uniform(1)[0] == wanted[1]);
+  CHECK(owner.uniform(1)[0] == wanted[2]);
+}
