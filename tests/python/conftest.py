@@ -5,6 +5,8 @@ import numpy as np
 import pytest
 from hypothesis import HealthCheck, settings
 
+SHARED = Path(os.environ.get("COVEY_SHARED", Path(__file__).parents[3] / "shared"))
+
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
 )
@@ -14,10 +16,9 @@ settings.load_profile("seeded")
 @pytest.fixture(scope="session")
 def shared():
     """The folder of outside data and cases, which is not part of the project."""
-    folder = Path(os.environ.get("COVEY_SHARED", Path(__file__).parents[3] / "shared"))
-    if not folder.is_dir():
+    if not SHARED.is_dir():
         pytest.skip("the folder of outside data is absent")
-    return folder
+    return SHARED
 
 
 @pytest.fixture(scope="session")

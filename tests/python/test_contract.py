@@ -1,0 +1,250 @@
+"""What docs/contract.md promises, for every estimator. A new estimator needs one line in ESTIMATORS."""
+
+import copy
+import inspect
+import io
+import pickle
+from concurrent.futures import ThreadPoolExecutor
+
+import joblib
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+import skops.io
+from numpy.testing import assert_array_equal
+from sklearn.base import clone
+from sklearn.exceptions import NotFittedError
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.utils.estimator_checks import check_estimator
+
+import covey
+
+ESTIMATORS = [
+    covey.KMeans(4, random_state=0),
+]
+PREDICTORS = [estimator for estimator in ESTIMATORS if hasattr(estimator, "predict")]
+
+
+def name_of(estimator):
+    return type(estimator).__name__
+
+
+@pytest.fixture(params=ESTIMATORS, ids=name_of)
+def estimator(request):
+    return clone(request.param)
+
+
+@pytest.fixture(params=PREDICTORS, ids=name_of)
+def predictor(request):
+    return clone(request.param)
+
+
+def blobs(rows=200):
+    """Four groups, and their numbers, which only a classifier reads."""
+    y = np.arange(rows) % 4
+    return np.random.default_rng(0).normal(size=(rows, 3)) * 0.4 + 5 * np.eye(4, 3)[y], y
+
+
+X, Y = blobs()
+COLUMNS = ["width", "height", "depth"]
+
+
+def fitted_state(model):
+    return {name: value for name, value in vars(model).items() if name.endswith("_") and name[0] != "_"}
+
+
+def assert_same_fit(got, wanted, ignore=()):
+    states = [{k: v for k, v in fitted_state(model).items() if k not in ignore} for model in (got, wanted)]
+    assert len(states[1]) > 1
+    np.testing.assert_equal(*states)
+
+
+def test_table_holds_every_estimator():
+    public = {getattr(covey, name) for name in covey.__all__}
+    assert {type(estimator) for estimator in ESTIMATORS} == {item for item in public if hasattr(item, "fit")}
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_passes_check_estimator(estimator):
+    results = check_estimator(type(estimator)(), on_fail=None)
+    failed = {result["check_name"]: result["exception"] for result in results if result["status"] == "failed"}
+    assert len(results) > 30
+    # Those checks shuffle the rows, which changes random draws and the numbering of clusters.
+    assert {name: error for name, error in failed.items() if "sample_weight_equivalence" not in name} == {}
+
+
+def test_documents_every_parameter(estimator):
+    assert {"n_jobs", "verbose"} <= set(estimator.get_params())
+    assert [name for name in estimator.get_params(deep=False) if name not in inspect.getdoc(estimator)] == []
+
+
+def test_works_in_a_pipeline(estimator):
+    pipeline = make_pipeline(StandardScaler(), clone(estimator)).fit(X, Y)
+    assert_same_fit(pipeline[-1], estimator.fit(StandardScaler().fit_transform(X), Y))
+
+
+def test_same_bits_for_any_thread_count(estimator):
+    rows, classes = blobs(12_000)
+    alone, shared = (clone(estimator).set_params(n_jobs=n).fit(rows, classes) for n in (1, 5))
+    assert_same_fit(shared, alone)
+
+
+def test_fits_from_several_threads_at_once(estimator):
+    rows, classes = blobs(2000)
+    with ThreadPoolExecutor(4) as pool:
+        models = list(pool.map(lambda _: clone(estimator).fit(rows, classes), range(4)))
+    estimator.fit(rows, classes)
+    for model in models:
+        assert_same_fit(model, estimator)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_layout_changes_nothing_and_input_is_never_written(estimator, dtype, tmp_path):
+    rows = X.astype(dtype)
+    wanted = clone(estimator).fit(rows, Y)
+    gaps = np.full((2 * len(rows), 7), np.nan, dtype)
+    gaps[::2, 1::2] = rows
+    unaligned = np.frombuffer(b"\0" + rows.tobytes(), dtype, offset=1).reshape(rows.shape)
+    np.save(tmp_path / "rows.npy", rows)
+    for view in (
+        np.asfortranarray(rows),
+        gaps[::2, 1::2],
+        rows[::-1, ::-1].copy()[::-1, ::-1],
+        unaligned,
+        rows.astype(rows.dtype.newbyteorder()),
+        np.load(tmp_path / "rows.npy", mmap_mode="r"),
+    ):
+        assert_same_fit(estimator.fit(view, Y), wanted)
+        assert_array_equal(view, X.astype(dtype))
+
+
+def test_other_types_are_read_as_float64(estimator):
+    whole = np.round(X * 2)
+    wanted = clone(estimator).fit(whole, Y)
+    for given in whole.astype(np.int16), whole.astype(np.float16), whole.astype(object), whole.tolist():
+        assert_same_fit(estimator.fit(given, Y), wanted)
+
+
+def test_offset_changes_no_label(estimator):
+    rows = np.round(X * 1024) / 1024  # so that adding the offset is exact
+    labels = [
+        model.predict(given) if not hasattr(model, "labels_") else model.labels_
+        for given in (rows, rows + 1.7e9)
+        for model in [clone(estimator).fit(given, Y)]
+    ]
+    assert_array_equal(*labels)
+
+
+@pytest.mark.parametrize("library", [pd, pl])
+def test_frames_give_the_same_fit_and_their_names(estimator, library):
+    wanted = clone(estimator).fit(X, Y)
+    estimator.fit(library.DataFrame(dict(zip(COLUMNS, X.T, strict=True))), Y)
+    assert estimator.feature_names_in_.tolist() == COLUMNS
+    assert_same_fit(estimator, wanted, ignore=["feature_names_in_"])
+    assert not hasattr(estimator.fit(X, Y), "feature_names_in_")
+
+
+def test_queries_are_checked(predictor):
+    with pytest.raises(NotFittedError):
+        predictor.predict(X)
+    frame = pd.DataFrame(X, columns=COLUMNS)
+    predictor.fit(frame, Y)
+    with pytest.raises(ValueError, match="same order"):
+        predictor.predict(frame[COLUMNS[::-1]])
+    frame.loc[150, "depth"] = np.nan
+    with pytest.raises(ValueError, match=r"NaN at row 150, column 2 \('depth'\)"):
+        predictor.predict(frame)
+
+
+def with_value(value):
+    rows = X.copy()
+    rows[17, 1] = value
+    return rows
+
+
+BAD_FITS = {
+    "NaN at row 17, column 1": (with_value(np.nan), None),
+    "infinity at row 17, column 1": (with_value(-np.inf).astype(np.float32), None),
+    "too large.* at row 17, column 1": (with_value(1e200), None),
+    r"row 17, column 1 \('height'\)": (
+        pd.DataFrame(with_value(np.nan), columns=COLUMNS).convert_dtypes(),
+        None,
+    ),
+    "NaN at row 17": (np.ma.masked_equal(with_value(99), 99), None),
+    "'code' holds text": (pd.DataFrame({"size": X[:, 0], "code": "0042"}), None),
+    "'city' holds text": (pl.DataFrame({"size": X[:, 0], "city": ["Oslo"] * len(X)}), None),
+    "too large for float64": ([[10**400]] * len(X), None),
+    "Complex data": (X + 1j, None),
+    "0 feature": (X[:, :0], None),
+    "Expected 2D array": (X[:, 0], None),
+    "Negative values in sample_weight": (X, np.r_[-1, np.ones(len(X) - 1)]),
+    "sample_weight contains NaN": (X, np.full(len(X), np.nan)),
+    "sample_weight.shape": (X, np.ones(3)),
+    "every weight is zero": (X, np.zeros(len(X))),
+}
+
+
+@pytest.mark.parametrize("message", BAD_FITS)
+def test_bad_input_is_refused_and_leaves_the_fit_as_it_was(estimator, message):
+    rows, weights = BAD_FITS[message]
+    before = copy.deepcopy(estimator.fit(X, Y))
+    with pytest.raises(ValueError, match=message):
+        estimator.fit(rows, Y, sample_weight=weights)
+    assert_same_fit(estimator, before)
+
+
+def test_column_names_of_mixed_types_are_refused(estimator):
+    with pytest.raises(TypeError, match="string names"):
+        estimator.fit(pd.DataFrame(X, columns=["a", 1, "c"]), Y)
+
+
+def test_no_parameter_is_ignored(estimator):
+    speed_hints = {"algorithm", "leaf_size", "copy_x", "memory", "compute_full_tree", "compute_distances"}
+    for name in set(estimator.get_params(deep=False)) - speed_hints:
+        with pytest.raises((ValueError, TypeError), match=name):
+            clone(estimator).set_params(**{name: "nonsense"}).fit(X, Y)
+
+
+def test_verbose_shows_a_bar_and_the_default_is_silent(estimator, capfd):
+    estimator.fit(X, Y)
+    assert capfd.readouterr() == ("", "")
+    estimator.set_params(verbose=True).fit(X, Y)
+    assert "100%|" in capfd.readouterr().err
+
+
+def through_pickle(model, _):
+    return pickle.loads(pickle.dumps(model))
+
+
+def through_mapped_joblib(model, folder):
+    joblib.dump(model, folder / "model.joblib")
+    return joblib.load(folder / "model.joblib", mmap_mode="r")
+
+
+def through_skops(model, _):
+    stored = skops.io.dumps(model)
+    return skops.io.load(io.BytesIO(stored), trusted=[type(model)])
+
+
+@pytest.mark.parametrize("store", [through_pickle, through_mapped_joblib, through_skops])
+def test_stored_model_is_the_same(estimator, store, tmp_path):
+    frame = pd.DataFrame(X, columns=COLUMNS)
+    loaded = store(estimator.fit(frame, Y), tmp_path)
+    assert loaded.get_params() == estimator.get_params()
+    assert_same_fit(loaded, estimator)
+    if hasattr(estimator, "predict"):
+        assert_array_equal(loaded.predict(frame + 0.3), estimator.predict(frame + 0.3))
+
+
+def test_stored_state_of_a_later_format_is_refused(estimator):
+    state = estimator.fit(X, Y).__getstate__()
+    with pytest.raises(ValueError, match="upgrade covey"):
+        clone(estimator).__setstate__({**state, "_format_version": state["_format_version"] + 1})
+
+
+def test_corrupt_state_is_refused(predictor):
+    state = predictor.fit(X, Y).__getstate__()
+    with pytest.raises(ValueError, match="corrupt"):
+        clone(predictor).__setstate__({**state, "n_features_in_": 4})
