@@ -3,6 +3,7 @@ project(covey VERSION 0.1.0 LANGUAGES CXX)
 
 option(COVEY_PYTHON "Build the Python extension" OFF)
 option(COVEY_TESTS "Build the C++ tests" OFF)
+option(COVEY_SANITIZE "Build with AddressSanitizer and UBSan" OFF)
 option(COVEY_WERROR "Treat compiler warnings as errors" OFF)
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
@@ -27,6 +28,9 @@ target_include_directories(covey PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/
                                         $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 target_include_directories(covey SYSTEM PRIVATE ${COVEY_XSIMD_INCLUDE})
 target_link_libraries(covey PRIVATE Threads::Threads)
+if(COVEY_SANITIZE)
+  target_link_options(covey PUBLIC ${COVEY_SANITIZERS})
+endif()
 set_target_properties(covey PROPERTIES WINDOWS_EXPORT_ALL_SYMBOLS ON)
 
 if(COVEY_PYTHON)

@@ -1,3 +1,5 @@
+set(COVEY_SANITIZERS -fsanitize=address,undefined -fno-sanitize-recover=all)
+
 # The settings of every target that this project compiles.
 function(covey_compile_options target)
   target_compile_features(${target} PRIVATE cxx_std_17)
@@ -12,5 +14,8 @@ function(covey_compile_options target)
   else()
     # The reference distance is defined without FMA, so the compiler may not fuse on its own.
     target_compile_options(${target} PRIVATE -Wall -Wextra -Wpedantic -Wshadow -ffp-contract=off -fno-math-errno)
+  endif()
+  if(COVEY_SANITIZE)
+    target_compile_options(${target} PRIVATE ${COVEY_SANITIZERS} -O1 -g1)
   endif()
 endfunction()

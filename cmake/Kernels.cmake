@@ -16,7 +16,10 @@ function(covey_add_kernels target)
     set(flags_avx512 /arch:AVX512)
   else()
     # Optimised even in a Debug build, so that no inline function is left out of line for the linker to share.
-    set(flags_all -O3)
+    # Sanitizers bring their own -O1, which compiles much sooner.
+    if(NOT COVEY_SANITIZE)
+      set(flags_all -O3)
+    endif()
     set(flags_avx2 -mavx2 -mfma -mpopcnt)
     set(flags_avx512 ${flags_avx2} -mavx512f -mavx512cd -mavx512dq -mavx512bw -mavx512vl)
     if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
