@@ -51,7 +51,7 @@ class ColumnNodes {
       least_key = xsimd::min(least_key, run_key);
     } while ((first += kCfRun) < count);
 
-    size_t slot = xsimd::bit_cast<std::uint64_t>(xsimd::reduce_min(least_key)) & slot_bits_;
+    size_t slot = xsimd::bit_cast<std::uint64_t>(least_in_all_lanes(least_key).get(0)) & slot_bits_;
     // The lost bits seldom matter, and the processor runs on while this is checked.
     if (xsimd::any(least < Doubles(squared(node, slot, row)))) {
       slot = 0;

@@ -45,7 +45,7 @@ class ScreenedNodes {
       second = xsimd::min(second, xsimd::max(least, sums));
       least = xsimd::min(least, sums);
     }
-    const float limit = xsimd::reduce_min(least) * slack_ + (norm * 0x1p-29F + kUnderflow);
+    const float limit = least_in_all_lanes(least).get(0) * slack_ + (norm * 0x1p-29F + kUnderflow);
     if (!(norm < kOverflow && limit < kOverflow) || layout_.cols > kMostCols) {
       return settle(node, row, kInfinity<float>);
     }

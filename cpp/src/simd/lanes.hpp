@@ -224,6 +224,17 @@ COVEY_INLINE Vec<T> sum_each(Vec<T>* rows) {
   }
 }
 
+/// The least of the lanes, in every lane, with half the latency of xsimd::reduce_min.
+template <class T, size_t Run = kLanes<T> / 2>
+COVEY_INLINE Vec<T> least_in_all_lanes(Vec<T> values) {
+  values = xsimd::min(interleave<Run, 0>(values, values), interleave<Run, 1>(values, values));
+  if constexpr (Run == 1) {
+    return values;
+  } else {
+    return least_in_all_lanes<T, Run / 2>(values);
+  }
+}
+
 /// Transposes a square of vectors.
 template <class T, size_t Run = kLanes<T> / 2>
 COVEY_INLINE void transpose(Vec<T>* rows) {
