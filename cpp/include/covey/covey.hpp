@@ -6,5 +6,6 @@
 #include "covey/errors.hpp"
 #include "covey/execution.hpp"
 #include "covey/kmeans.hpp"
+#include "covey/metric.hpp"
 #include "covey/random_state.hpp"
 #include "covey/views.hpp"

@@ -1,0 +1,51 @@
+// How far apart two rows are, for the algorithms that let the caller choose.
+#pragma once
+
+#include <cstddef>
+#include <functional>
+#include <utility>
+
+namespace covey {
+
+/// The mean radius of the Earth in metres, which `MetricKind::geo` takes for a sphere.
+constexpr double kEarthRadius = 6371008.8;
+
+enum class MetricKind {
+  euclidean,
+  sqeuclidean,
+  manhattan,
+  chebyshev,
+  minkowski,    ///< with the power `Metric::p`
+  cosine,       ///< one minus the cosine of the angle; a zero row is refused
+  haversine,    ///< rows are latitude and longitude in radians, and distances are radians
+  geo,          ///< rows are latitude and longitude in degrees, and distances are metres
+  precomputed,  ///< the points are a matrix of distances; what a sparse one leaves out is infinitely far
+  custom,       ///< `Metric::distances` computes them
+};
+
+/// The rows from `begin` up to, but not including, `end`.
+struct RowRange {
+  std::size_t begin = 0;
+  std::size_t end = 0;
+
+  std::size_t size() const { return end - begin; }
+};
+
+struct Metric {
+  /// Writes the distance from each row in `from` to each row in `to`, in C order. It must be symmetric.
+  using Distances = std::function<void(RowRange from, RowRange to, double* out)>;
+
+  Metric() = default;
+  Metric(MetricKind metric_kind, double power = 2) : kind(metric_kind), p(power) {}
+  explicit Metric(Distances block_function)
+      : kind(MetricKind::custom), distances(std::move(block_function)) {}
+
+  MetricKind kind = MetricKind::euclidean;
+  /// Above 0, and possibly infinite.
+  double p = 2;
+  Distances distances;
+  /// Whether several threads may call `distances` at once. If not, the whole job runs on the calling thread.
+  bool is_thread_safe = false;
+};
+
+}  // namespace covey

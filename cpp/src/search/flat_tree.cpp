@@ -1,0 +1,72 @@
+#include "search/flat_tree.hpp"
+
+#include <array>
+
+namespace covey {
+
+template <class T>
+FlatTree<T>::FlatTree(const DataView& points, Team& team, const double* origin)
+    : rows_(points.rows()),
+      cols_(points.cols()),
+      panels_(leaves() * kLeafRows * cols_),
+      boxes_(2 * cols_ * nodes() + simd::kMaxLanes) {
+  std::fill(boxes_.end() - simd::kMaxLanes, boxes_.end(), T{0});
+  std::vector<char> is_finished(nodes());
+  order_ =
+      tree_order<T>(points, kLeafRows, team, origin,
+                    [&](TreeNode top, const MatrixView<T>& rows, const std::uint32_t* order) {
+                      for_each_node_upward(top, [&](TreeNode node) {
+                        if (!node.is_leaf()) return enclose_children(node);
+                        write_leaf(node, rows, order + (begin(node) - begin(top)), end(node) - begin(node));
+                      });
+                      is_finished[top.id] = 1;
+                    });
+  enclose_unfinished(root(), is_finished);
+}
+
+template <class T>
+void FlatTree<T>::write_leaf(TreeNode leaf, const MatrixView<T>& rows, const std::uint32_t* picks,
+                             std::size_t count) {
+  std::array<const T*, kLeafRows> row;
+  for (std::size_t lane = 0; lane < count; ++lane) row[lane] = rows.row(picks[lane]);
+  std::fill(row.begin() + count, row.end(), row[count - 1]);
+  T* column = panels_.data() + begin(leaf) * cols_;
+  for (std::size_t j = 0; j < cols_; ++j, column += kLeafRows) {
+    // Several running extremes, so that no step waits for the one before.
+    constexpr std::size_t kWays = 4;
+    std::array<T, kWays> low;
+    low.fill(row[0][j]);
+    std::array<T, kWays> high = low;
+    for (std::size_t first = 0; first < kLeafRows; first += kWays) {
+      for (std::size_t way = 0; way < kWays; ++way) {
+        const T value = column[first + way] = row[first + way][j];
+        low[way] = low[way] < value ? low[way] : value;
+        high[way] = high[way] > value ? high[way] : value;
+      }
+    }
+    box(leaf)[j] = std::min(std::min(low[0], low[1]), std::min(low[2], low[3]));
+    box(leaf)[cols_ + j] = std::max(std::max(high[0], high[1]), std::max(high[2], high[3]));
+  }
+}
+
+template <class T>
+void FlatTree<T>::enclose_children(TreeNode node) {
+  const T* left = box(node.left());
+  const T* right = box(node.right());
+  T* both = box(node);
+  for (std::size_t j = 0; j < cols_; ++j) both[j] = std::min(left[j], right[j]);
+  for (std::size_t j = cols_; j < 2 * cols_; ++j) both[j] = std::max(left[j], right[j]);
+}
+
+template <class T>
+void FlatTree<T>::enclose_unfinished(TreeNode node, const std::vector<char>& is_finished) {
+  if (is_finished[node.id] != 0) return;
+  enclose_unfinished(node.left(), is_finished);
+  enclose_unfinished(node.right(), is_finished);
+  enclose_children(node);
+}
+
+template class FlatTree<float>;
+template class FlatTree<double>;
+
+}  // namespace covey

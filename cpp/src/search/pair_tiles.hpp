@@ -1,0 +1,84 @@
+// Rectangles of the matrix of pairwise distances, computed on demand.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+
+#include "core/buffer.hpp"
+#include "search/frame.hpp"
+#include "search/space.hpp"
+#include "search/sparse_tiles.hpp"
+
+namespace covey {
+
+enum class Rounding {
+  reference,  ///< the bits of `Geometry::reduced`
+  fused,      ///< squares are added with FMA, which is faster
+};
+
+/// Float64 distances under any metric, from the rows of one space to the rows of another or of the same.
+/// Both must outlive it. Precomputed and custom distances come from `from` alone.
+class PairTiles {
+ public:
+  /// One for each worker.
+  struct Scratch {
+    Buffer<double> from, to, panel, edge;
+  };
+
+  PairTiles(const Space& from, const Space& to, Team& team, Rounding rounding = Rounding::reference);
+
+  /// Writes `from.size()` rows of `to.size()` reduced distances, `stride` apart. For sparse rows see
+  /// SparseTiles.
+  void reduced(RowRange from, RowRange to, double* out, std::size_t stride, Scratch& scratch) const;
+
+  /// The same, as the metric's distances.
+  void distances(RowRange from, RowRange to, double* out, std::size_t stride, Scratch& scratch) const;
+
+  /// A shape of tile that is efficient, and takes a few milliseconds at most.
+  std::size_t tile_rows() const;
+  std::size_t tile_cols() const;
+
+ private:
+  void from_coordinates(RowRange from, RowRange to, double* out, std::size_t stride, Scratch& scratch) const;
+  void from_matrix(RowRange from, RowRange to, double* out, std::size_t stride) const;
+  void from_function(RowRange from, RowRange to, double* out, std::size_t stride, Scratch& scratch) const;
+
+  const Space& from_;
+  const Space& to_;
+  Rounding rounding_;
+  std::unique_ptr<SparseTiles> sparse_;
+};
+
+/// Lays out up to `simd::kPanelRows` rows in C order as a panel. The last row fills the spare lanes.
+void pack_panel(const double* rows, std::size_t count, std::size_t cols, double* panel);
+
+/// The reduced distances from `count` rows in C order to each point of a panel, under any norm.
+void reduced_to_panel(const Geometry& geometry, const double* rows, std::size_t count, std::size_t cols,
+                      const double* panel, double* out, std::size_t stride,
+                      Rounding rounding = Rounding::reference);
+
+/// Float32 bounds on squared Euclidean distances in a frame, several times as fast as PairTiles.
+class ScreenedTiles {
+ public:
+  /// Packs the rows that tiles run across. A row whose norm is not below `simd::kLargestScreenNorm`, on
+  /// either side, gets meaningless bounds.
+  void assign(const simd::FramedRows& rows, std::size_t count, std::size_t cols, const Frame& frame);
+
+  /// Writes, `stride` apart, a lower bound for each of `count` rows against each packed row in `to`, which
+  /// begins at a multiple of `simd::kMaxLanes`. It may fill each row of `out` up to such a multiple.
+  void lower_bounds(const simd::FramedRows& rows, std::size_t count, RowRange to, float* out,
+                    std::size_t stride) const;
+
+  /// The upper bound that goes with a lower one, given the two rows' `FramedRows::norms`.
+  float upper_bound(float lower, float norm_a, float norm_b) const {
+    return lower + 2.1F * error_ * (norm_a + norm_b) + 3 * simd::kScreenUnderflow;
+  }
+
+ private:
+  Buffer<float> panels_;
+  std::size_t cols_ = 0;
+  float error_ = 0;
+};
+
+}  // namespace covey

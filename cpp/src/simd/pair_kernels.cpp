@@ -1,0 +1,105 @@
+#include "simd/pair_kernels.hpp"
+
+#include "simd/norm_lanes.hpp"
+
+namespace covey::simd {
+namespace {
+
+template <Norm N, bool Fused, size_t Rows>
+COVEY_INLINE void reduced_tile(const double* rows, size_t cols, const double* panel, double* out,
+                               size_t stride) {
+  constexpr size_t kVectors = 4;
+  for (size_t first = 0; first < kPanelRows; first += kVectors * kLanes<double>) {
+    Doubles totals[Rows * kVectors];
+    COVEY_UNROLL
+    for (Doubles& total : totals) total = Doubles(0.0);
+    for (size_t j = 0; j < cols; ++j) {
+      COVEY_UNROLL
+      for (size_t v = 0; v < kVectors; ++v) {
+        const Doubles points = load(panel + j * kPanelRows + first + v * kLanes<double>);
+        COVEY_UNROLL
+        for (size_t r = 0; r < Rows; ++r) {
+          totals[r * kVectors + v] =
+              accumulate<N, Fused>(totals[r * kVectors + v], points - rows[r * cols + j]);
+        }
+      }
+    }
+    COVEY_UNROLL
+    for (size_t i = 0; i < Rows * kVectors; ++i) {
+      totals[i].store_unaligned(out + i / kVectors * stride + first + i % kVectors * kLanes<double>);
+    }
+  }
+}
+
+template <Norm N, bool Fused = false>
+void reduced(const double* rows, size_t count, size_t cols, const double* panel, double* out, size_t stride) {
+  constexpr size_t kRows = kRegisters / 8;
+  size_t i = 0;
+  for (; i + kRows <= count; i += kRows)
+    reduced_tile<N, Fused, kRows>(rows + i * cols, cols, panel, out + i * stride, stride);
+  for (; i < count; ++i) reduced_tile<N, Fused, 1>(rows + i * cols, cols, panel, out + i * stride, stride);
+}
+
+constexpr size_t kWidth = kLanes<float>;
+constexpr size_t kScreenRows = kRegisters / 4;
+
+template <size_t Count>
+COVEY_INLINE void screen_tile(const FramedRows& rows, size_t first, size_t count, const Panels& panels,
+                              size_t panel, float* out, size_t stride) {
+  const size_t panel_size = (panels.words + kPanelHeader) * kWidth;
+  const float* column = panels.values + panel * panel_size;
+  const float* row[kScreenRows];
+  Floats scores[kScreenRows][Count];
+  COVEY_UNROLL
+  for (size_t r = 0; r < kScreenRows; ++r) {
+    const size_t i = lesser(first + r, count - 1);
+    row[r] = rows.values + i * rows.stride;
+    COVEY_UNROLL
+    for (size_t p = 0; p < Count; ++p)
+      scores[r][p] = load(column + p * panel_size) + rows.norms[i] * (1 - panels.error);
+  }
+  column += (kPanelHeader - 1) * kWidth;
+  size_t j = 0;
+  do {
+    column += kWidth;
+    Floats points[Count];
+    COVEY_UNROLL
+    for (size_t p = 0; p < Count; ++p) points[p] = load(column + p * panel_size);
+    COVEY_UNROLL
+    for (size_t r = 0; r < kScreenRows; ++r) {
+      const Floats value(row[r][j]);
+      COVEY_UNROLL
+      for (size_t p = 0; p < Count; ++p) scores[r][p] = xsimd::fma(value, points[p], scores[r][p]);
+    }
+  } while (++j < panels.words);
+  COVEY_UNROLL
+  for (size_t r = 0; r < kScreenRows; ++r) {
+    float* to = out + lesser(first + r, count - 1) * stride + panel * kWidth;
+    COVEY_UNROLL
+    for (size_t p = 0; p < Count; ++p) (scores[r][p] - kScreenUnderflow).store_unaligned(to + p * kWidth);
+  }
+}
+
+void screen(const FramedRows& given_rows, size_t count, const Panels& given_panels, float* out,
+            size_t stride) {
+  constexpr size_t kPanels = kWidth == 4 ? 2 : 3;
+  const FramedRows rows = given_rows;  // Local copies, which the stores cannot alias.
+  const Panels panels = given_panels;
+  for (size_t panel = 0; panel < panels.count; panel += kPanels) {
+    with_constant<kPanels>(panels.count - panel, [&](auto size) {
+      for (size_t first = 0; first < count; first += kScreenRows) {
+        screen_tile<size()>(rows, first, count, panels, panel, out, stride);
+      }
+    });
+  }
+}
+
+constexpr PairKernels pair_table() {
+  return {{reduced<Norm::l2>, reduced<Norm::l1>, reduced<Norm::linf>}, reduced<Norm::l2, true>, screen};
+}
+
+}  // namespace
+
+COVEY_DEFINE_KERNELS(PairKernels, pair_table);
+
+}  // namespace covey::simd

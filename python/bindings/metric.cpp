@@ -1,0 +1,35 @@
+#include "metric.hpp"
+
+#include "core/checks.hpp"
+#include "core/rows.hpp"
+
+namespace covey::python {
+
+Metric metric_from(py::handle metric) {
+  const Parameters fields(py::dict(py::arg("metric") = metric.attr("name"), py::arg("p") = metric.attr("p")));
+  if (!fields.is("metric", "custom")) {
+    return {fields.choice<MetricKind>("metric", {{"euclidean", MetricKind::euclidean},
+                                                 {"sqeuclidean", MetricKind::sqeuclidean},
+                                                 {"manhattan", MetricKind::manhattan},
+                                                 {"chebyshev", MetricKind::chebyshev},
+                                                 {"minkowski", MetricKind::minkowski},
+                                                 {"cosine", MetricKind::cosine},
+                                                 {"haversine", MetricKind::haversine},
+                                                 {"geo", MetricKind::geo},
+                                                 {"precomputed", MetricKind::precomputed}}),
+            fields.real("p")};
+  }
+  Metric custom([metric](RowRange from, RowRange to, double* out) {
+    with_gil([&] {
+      const py::object block = metric.attr("distances")(from.begin, from.end, to.begin, to.end);
+      const DataView view = data_view(block);
+      require(view.rows() == from.size() && view.cols() == to.size(),
+              "The metric gave a block of the wrong shape.");
+      copy_rows(view, 0, view.rows(), out);
+    });
+  });
+  custom.is_thread_safe = metric.attr("is_thread_safe").cast<bool>();
+  return custom;
+}
+
+}  // namespace covey::python

@@ -1,0 +1,77 @@
+"""Metric names as users write them, turned into what the core takes."""
+
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ._data import Floats, as_floats, is_sparse
+
+_BUILT_IN = {
+    **{name: name for name in ("sqeuclidean", "cosine", "haversine", "geo", "precomputed")},
+    **dict.fromkeys(("euclidean", "l2"), "euclidean"),
+    **dict.fromkeys(("manhattan", "cityblock", "l1"), "manhattan"),
+    **dict.fromkeys(("chebyshev", "infinity"), "chebyshev"),
+    **dict.fromkeys(("minkowski", "p"), "minkowski"),
+}
+
+
+class CoreMetric(NamedTuple):
+    name: str
+    """A built-in metric's own name, or "custom"."""
+    p: Any = 2.0
+    distances: Callable[[int, int, int, int], Floats] | None = None
+    """For a custom metric: the block between two runs of rows, each given by its beginning and its end."""
+    is_thread_safe: bool = False
+
+
+def core_metric(
+    metric: Any, rows: Any, others: Any = None, *, p: Any = None, params: Mapping[str, Any] | None = None
+) -> CoreMetric:
+    """The metric from ``rows`` to ``others``, which default to ``rows``. Both are ``Data.values``.
+
+    A name that the core lacks, or a callable, goes through scikit-learn's ``pairwise_distances``.
+    """
+    options = metric_options(metric, rows if others is None else others, params)
+    name = _BUILT_IN.get(metric) if isinstance(metric, str) else None
+    if name == "minkowski":
+        options.setdefault("p", 2.0 if p is None else p)
+        if options.get("w") is None and options.keys() <= {"p", "w"}:
+            return CoreMetric(name, options["p"])
+    elif name is not None:
+        if not options:
+            return CoreMetric(name)
+        if name in ("haversine", "geo", "precomputed"):
+            raise ValueError(f"The metric {metric!r} takes no parameters, but got {sorted(options)}.")
+    distances = _block_function(name or metric, rows, rows if others is None else others, options)
+    # Threads gain nothing from a function that holds the GIL, and it may not expect them.
+    return CoreMetric("custom", distances=distances, is_thread_safe=not callable(metric))
+
+
+def metric_options(metric: Any, rows: Any, params: Mapping[str, Any] | None) -> dict[str, Any]:
+    """The metric's parameters. Those that SciPy would estimate from each block come from all the rows."""
+    if not (isinstance(metric, str) or callable(metric)):
+        raise ValueError(f"The 'metric' parameter must be a name or a callable. Got {metric!r} instead.")
+    if not (params is None or isinstance(params, Mapping)):
+        raise ValueError(f"The 'metric_params' parameter must be a dict or None. Got {params!r} instead.")
+    options = dict(params or {})
+    if metric == "seuclidean" and "V" not in options and not is_sparse(rows):
+        options["V"] = np.var(rows, axis=0, ddof=1, dtype=np.float64)
+    if metric == "mahalanobis" and "VI" not in options and not is_sparse(rows):
+        options["VI"] = np.linalg.inv(np.atleast_2d(np.cov(rows.T))).T
+    return options
+
+
+def _block_function(
+    metric: Any, rows: Any, others: Any, options: dict[str, Any]
+) -> Callable[[int, int, int, int], Floats]:
+    from sklearn.metrics import pairwise_distances
+    from sklearn.metrics.pairwise import PAIRWISE_BOOLEAN_FUNCTIONS
+
+    dtype = bool if metric in PAIRWISE_BOOLEAN_FUNCTIONS else np.float64
+
+    def distances(begin: int, end: int, other_begin: int, other_end: int) -> Floats:
+        first, second = rows[begin:end].astype(dtype), others[other_begin:other_end].astype(dtype)
+        return as_floats(pairwise_distances(first, second, metric=metric, **options), "The metric's result")
+
+    return distances
