@@ -1,6 +1,9 @@
 // The expected values are NumPy's.
 #include <doctest/doctest.h>
 
+#include <algorithm>
+#include <cmath>
+
 #include "core/random.hpp"
 
 using covey::Random;
@@ -15,6 +18,19 @@ TEST_CASE("distinct rows are those of RandomState(seed).choice, and use as many 
   Random random(3);
   CHECK(random.distinct_rows(8, 5, covey::Weights(weights, 8)) == std::vector<std::size_t>{4, 5, 0, 3, 2});
   CHECK(random.uniform(1)[0] == 0x1.d3cc16ba018ccp-2);
+}
+
+TEST_CASE("distinct rows can be all those of positive weight, however skewed the weights") {
+  std::vector<double> weights(1500);
+  std::vector<std::size_t> positive;
+  for (std::size_t row = 300; row < 1200; row += 3) {
+    weights[row] = std::ldexp(1.0, -static_cast<int>(row % 1070));
+    positive.push_back(row);
+  }
+  std::vector<std::size_t> rows =
+      Random(0).distinct_rows(1500, positive.size(), covey::Weights(weights, 1500));
+  std::sort(rows.begin(), rows.end());
+  CHECK(rows == positive);
 }
 
 TEST_CASE("a shared state continues its owner's stream") {
