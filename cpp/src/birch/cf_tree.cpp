@@ -68,6 +68,7 @@ class CfTree::Impl {
     try {
       tree.set_threshold(threshold);
       cf::feed(features, tree.layout().padded_cols, [&](simd::CfRows rows) {
+        if (rows.count == 0) team.poll();
         while (rows.count > 0) {
           cf::Tree& current = rebuilt ? *rebuilt : tree;
           const std::size_t inserted = current.insert(rows, most, team);

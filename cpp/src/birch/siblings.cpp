@@ -3,7 +3,17 @@
 #include <algorithm>
 #include <limits>
 
+#include "covey/views.hpp"
+#include "simd/center_kernels.hpp"
+
 namespace covey::cf {
+namespace {
+
+std::size_t first_largest(const std::vector<double>& values) {
+  return static_cast<std::size_t>(std::max_element(values.begin(), values.end()) - values.begin());
+}
+
+}  // namespace
 
 void Siblings::read(const Nodes& nodes, Node* node) {
   kernels_ = &nodes.kernels();
@@ -18,31 +28,22 @@ void Siblings::read(const Nodes& nodes, Node* node) {
   distances_.resize(length);
   other_distances_.resize(length);
   columns_.resize(length * cols_);
+  const MatrixView<double> rows{means_.data(), size(), cols_, static_cast<std::ptrdiff_t>(padded_cols_)};
+  simd::kernels<simd::CenterKernels<double>>().transpose(simd::pick_all(rows), columns_.data(), length);
   for (std::size_t j = 0; j < cols_; ++j) {
     double* column = &columns_[j * length];
-    for (std::size_t i = 0; i < size(); ++i) column[i] = mean(i)[j];
     std::fill(column + size(), column + length, column[size() - 1]);
   }
 }
 
-// Squared distances from entry `from` to those from `first` on, and the largest of them.
-double Siblings::measure(std::size_t from, std::size_t first, std::vector<double>& out, Team& team) const {
-  if (columns_.size() > 4096) team.poll();
-  return kernels_->distances({columns_.data(), out.size(), cols_}, first / simd::kCfRun * simd::kCfRun,
-                             mean(from), out.data());
-}
-
 const std::vector<char>& Siblings::sides(Team& team) {
-  std::size_t seed = 0;
-  double farthest = 0;
-  for (std::size_t i = 0; i + 1 < size(); ++i) {
-    const double largest = measure(i, i + 1, distances_, team);
-    if (largest > farthest) seed = i;
-    farthest = std::max(farthest, largest);
+  for (std::size_t first = 0; first < size(); first += simd::kCfRun) {
+    kernels_->farthest(columns(), first, &distances_[first]);
+    poll_if_large(team);
   }
-  measure(seed, 0, distances_, team);
-  const auto other_seed = std::find(distances_.begin(), distances_.end(), farthest) - distances_.begin();
-  measure(static_cast<std::size_t>(other_seed), 0, other_distances_, team);
+  const std::size_t seed = first_largest(distances_);
+  kernels_->distances(columns(), mean(seed), distances_.data());
+  kernels_->distances(columns(), mean(first_largest(distances_)), other_distances_.data());
   sides_.resize(size());
   for (std::size_t i = 0; i < size(); ++i) sides_[i] = distances_[i] < other_distances_[i] ? 0 : 1;
   sides_[seed] = 0;
@@ -52,7 +53,8 @@ const std::vector<char>& Siblings::sides(Team& team) {
 void Siblings::list_joint_radii(std::vector<double>& out, Team& team) {
   if (size() < 2) return;
   for (std::size_t i = 0; i < size(); ++i) {
-    measure(i, 0, distances_, team);
+    kernels_->distances(columns(), mean(i), distances_.data());
+    poll_if_large(team);
     distances_[i] = std::numeric_limits<double>::infinity();
     const double* nearest = std::min_element(distances_.data(), distances_.data() + size());
     const Entry& other = entries_[static_cast<std::size_t>(nearest - distances_.data())];

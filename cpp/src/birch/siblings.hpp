@@ -25,7 +25,10 @@ class Siblings {
   void list_joint_radii(std::vector<double>& out, Team& team);
 
  private:
-  double measure(std::size_t from, std::size_t first, std::vector<double>& out, Team& team) const;
+  simd::CfColumns columns() const { return {columns_.data(), distances_.size(), cols_}; }
+  void poll_if_large(Team& team) const {
+    if (columns_.size() > 4096) team.poll();
+  }
 
   const simd::CfKernels* kernels_ = nullptr;
   std::size_t cols_ = 0;

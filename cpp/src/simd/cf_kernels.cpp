@@ -141,30 +141,44 @@ void set_mean(const CfLayout& layout, CfNode* node, size_t slot, const double* m
   for (size_t j = 0; j < layout.cols; ++j) means_of(node)[j * layout.col_stride + slot] = mean[j];
 }
 
-double distances(const CfColumns& columns, size_t first, const double* mean, double* out) {
+void distances(const CfColumns& columns, const double* mean, double* out) {
   constexpr size_t width = kLanes<double>;
-  constexpr size_t kTile = 4;
-  Doubles largest(0.0);
-  for (; first < columns.length; first += kTile * width) {
-    with_constant<kTile>((columns.length - first) / width, [&](auto vectors) {
-      Doubles sums[kTile] = {0.0, 0.0, 0.0, 0.0};
-      for (size_t j = 0; j < columns.cols; ++j) {
-        const double* column = columns.values + j * columns.length + first;
-        for (size_t v = 0; v < vectors; ++v) {
-          const Doubles difference = Doubles(mean[j]) - load(column + v * width);
-          sums[v] += difference * difference;
-        }
-      }
-      for (size_t v = 0; v < vectors; ++v) {
-        sums[v].store_unaligned(out + first + v * width);
-        largest = xsimd::max(largest, sums[v]);
-      }
-    });
+  for (size_t i = 0; i < columns.length; i += width) Doubles(0.0).store_unaligned(out + i);
+  for (size_t j = 0; j < columns.cols; ++j) {
+    const Doubles value(mean[j]);
+    const double* column = columns.values + j * columns.length;
+    for (size_t i = 0; i < columns.length; i += width) {
+      const Doubles difference = value - load(column + i);
+      (load(out + i) + difference * difference).store_unaligned(out + i);
+    }
   }
-  return xsimd::reduce_max(largest);
 }
 
-constexpr CfKernels make_table() { return {kLanes<float>, insert, set_mean, distances}; }
+void farthest(const CfColumns& columns, size_t first, double* out) {
+  constexpr size_t width = kLanes<double>;
+  constexpr size_t vectors = kCfRun / width;
+  Doubles largest[vectors];
+  for (Doubles& lanes : largest) lanes = Doubles(0.0);
+  for (size_t others = first; others < columns.length; others += width) {
+    Doubles sums[kCfRun];  // for each of `width` others, the vectors of the run
+    COVEY_UNROLL
+    for (size_t i = 0; i < kCfRun; ++i) sums[i] = Doubles(0.0);
+    size_t j = 0;
+    do {
+      const double* column = columns.values + j * columns.length;
+      COVEY_UNROLL
+      for (size_t i = 0; i < kCfRun; ++i) {
+        const Doubles difference = load(column + first + i % vectors * width) - column[others + i / vectors];
+        sums[i] += difference * difference;
+      }
+    } while (++j < columns.cols);
+    COVEY_UNROLL
+    for (size_t i = 0; i < kCfRun; ++i) largest[i % vectors] = xsimd::max(largest[i % vectors], sums[i]);
+  }
+  for (size_t v = 0; v < vectors; ++v) largest[v].store_unaligned(out + v * width);
+}
+
+constexpr CfKernels make_table() { return {kLanes<float>, insert, set_mean, distances, farthest}; }
 
 }  // namespace
 

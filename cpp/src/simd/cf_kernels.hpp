@@ -45,7 +45,7 @@ struct CfInsertion {
   float* scratch;     ///< `padded_cols + fan_out + kMaxLanes` values
 };
 
-/// Distances from one mean to others that are laid out in columns.
+/// Means laid out a column after another.
 struct CfColumns {
   const double* values;
   std::size_t length;  ///< a multiple of kCfRun
@@ -63,9 +63,12 @@ struct CfKernels {
   /// Sets the mean in a slot, which may be the first unused one.
   void (*set_mean)(const CfLayout& layout, CfNode* node, std::size_t slot, const double* mean);
 
-  /// Writes the reference squared distance from `mean` to the means from `first` on (a multiple of kCfRun) at
-  /// their positions in `out`, and returns the largest.
-  double (*distances)(const CfColumns& columns, std::size_t first, const double* mean, double* out);
+  /// Writes the reference squared distance from `mean` to each of the means.
+  void (*distances)(const CfColumns& columns, const double* mean, double* out);
+
+  /// For the run of kCfRun means that starts at `first`, writes each one's largest reference squared distance
+  /// to a mean from `first` on.
+  void (*farthest)(const CfColumns& columns, std::size_t first, double* out);
 };
 
 COVEY_DECLARE_KERNELS(CfKernels);

@@ -2,10 +2,10 @@
 // reference distance settles close calls. Part of cf_kernels.cpp.
 //
 // Each node measures its screen from an origin and in a scale of its own. If g is the row there and u = 2⁻²⁴,
-// rounding the two points moves a distance r by at most u(2‖g‖ + r), and summing n columns moves its square
-// by a share of (n + 2)u. So the true nearest entry's screened distance exceeds the least, s, by at most a
-// share of (n + 4)u, plus 4u‖g‖; and (s + e)² ≤ (1 + 2⁻¹⁴)s² + (1 + 2¹⁴)e² avoids the roots. A poor origin or
-// scale shows as close calls, and a node that has had many recentres on the row at hand.
+// rounding the two points moves a distance r by at most u(2‖g‖ + r), and summing n values in each lane moves
+// its square by a share of (n + 7)u. So the true nearest entry's screened distance exceeds the least, s, by
+// at most a share of (n + 9)u, plus 4u‖g‖; and (s + e)² ≤ (1 + 2⁻¹⁴)s² + (1 + 2¹⁴)e² avoids the roots. A poor
+// origin or scale shows as close calls, and a node that has had many recentres on the row at hand.
 #pragma once
 
 #include <cmath>
@@ -21,7 +21,7 @@ class ScreenedNodes {
   ScreenedNodes(const CfLayout& layout, float* scratch)
       : layout_(layout),
         scratch_(scratch),
-        slack_(1 + 0x1p-14F + static_cast<float>(layout.cols + 16) * 0x1p-22F) {}
+        slack_(1 + 0x1p-14F + static_cast<float>(layout.cols / kWidth + 16) * 0x1p-22F) {}
 
   size_t padded_cols() const { return layout_.padded_cols; }
 
