@@ -4,8 +4,8 @@ namespace covey::python {
 namespace {
 
 template <class T>
-py::array distances_as(const DataView& points, const DataView& centers, py::handle settings) {
-  py::array_t<T> distances = output_array<T>(points.rows(), centers.rows());
+py::array distances_as(const DataView& points, const Centers& centers, py::handle settings) {
+  py::array_t<T> distances = output_array<T>(points.rows(), centers.rows.rows());
   T* out = distances.mutable_data();
   run(settings, [&](const Execution& execution) { center_distances(points, centers, out, execution); });
   return distances;
@@ -16,14 +16,14 @@ py::array distances_as(const DataView& points, const DataView& centers, py::hand
 void register_centers(py::module_& module) {
   module.def("nearest_centers", [](py::handle x, py::handle given, py::handle settings) {
     const DataView points = data_view(x);
-    const DataView centers = data_view(given);
+    const Centers centers = centers_view(given);
     return to_numpy(run(
         settings, [&](const Execution& execution) { return nearest_centers(points, centers, execution); }));
   });
 
   module.def("inertia", [](py::handle x, py::handle given, py::handle sample_weight, py::handle settings) {
     const DataView points = data_view(x);
-    const DataView centers = data_view(given);
+    const Centers centers = centers_view(given);
     const Span<double> weights = weights_view(sample_weight);
     return run(settings,
                [&](const Execution& execution) { return inertia(points, centers, weights, execution); });
@@ -31,9 +31,9 @@ void register_centers(py::module_& module) {
 
   module.def("center_distances", [](py::handle x, py::handle given, py::handle settings) {
     const DataView points = data_view(x);
-    const DataView centers = data_view(given);
-    return points.is_float32() && centers.is_float32() ? distances_as<float>(points, centers, settings)
-                                                       : distances_as<double>(points, centers, settings);
+    const Centers centers = centers_view(given);
+    return points.is_float32() && centers.rows.is_float32() ? distances_as<float>(points, centers, settings)
+                                                            : distances_as<double>(points, centers, settings);
   });
 }
 

@@ -64,6 +64,12 @@ DataView data_view(py::handle values) {
   return single ? sparse_view<float>(values) : sparse_view<double>(values);
 }
 
+Centers centers_view(py::handle centers) {
+  if (!py::isinstance<py::tuple>(centers)) return data_view(centers);
+  const auto [rows, metric] = centers.cast<std::pair<py::handle, py::handle>>();
+  return {data_view(rows), Parameters(py::dict(py::arg("metric") = metric)).center_metric()};
+}
+
 Span<double> weights_view(py::handle weights) {
   return weights.is_none() ? Span<double>() : span_of<double>(weights);
 }
@@ -129,6 +135,11 @@ RandomState Parameters::random_state() const {
       std::copy_n(span_of<std::uint32_t>(drawn).data(), count, words);
     });
   });
+}
+
+CenterMetric Parameters::center_metric() const {
+  return choice<CenterMetric>("metric",
+                              {{"euclidean", CenterMetric::euclidean}, {"cosine", CenterMetric::cosine}});
 }
 
 void Parameters::refuse(const char* name, const std::string& expected) const {

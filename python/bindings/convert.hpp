@@ -20,6 +20,9 @@ namespace py = pybind11;
 /// Views `Data.values` from covey/_data.py: a float array, or a CSR matrix. The caller keeps it alive.
 DataView data_view(py::handle values);
 
+/// Views a float array of Euclidean centres, or a pair of such an array and the name of a metric.
+Centers centers_view(py::handle centers);
+
 /// Views the result of `as_weights`: a contiguous float64 array, or None.
 Span<double> weights_view(py::handle weights);
 
@@ -42,6 +45,7 @@ class Parameters {
   double real(const char* name) const;
   bool flag(const char* name) const;
   RandomState random_state() const;
+  CenterMetric center_metric() const;
 
   template <class T>
   T choice(const char* name, std::initializer_list<std::pair<const char*, T>> options) const {

@@ -8,10 +8,12 @@ from ._seeding import kmeans_plusplus
 
 if TYPE_CHECKING:
     from ._birch import Birch
+    from ._bisecting import BisectingKMeans
     from ._kmeans import KMeans
 
 __all__ = [
     "Birch",
+    "BisectingKMeans",
     "KMeans",
     "__version__",
     "kmeans_plusplus",
@@ -21,6 +23,7 @@ __all__ = [
 # Estimators import scikit-learn, which takes about a second, so each one loads when it is first used.
 _MODULE_OF = {
     "Birch": "._birch",
+    "BisectingKMeans": "._bisecting",
     "KMeans": "._kmeans",
 }
 

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import _covey
-from ._data import Floats, as_data, as_weights
+from ._data import Floats, as_data, as_weights, is_sparse
 from ._runtime import call
 
 
@@ -23,11 +23,11 @@ def kmeans_plusplus(
     """Pick rows of X as starting centres by greedy k-means++.
 
     A seed picks the rows that scikit-learn picks on ``X.astype(float64)``. The working memory is a float32
-    copy of X and about 40 bytes a row.
+    copy of a dense X and about 40 bytes a row.
 
     Parameters
     ----------
-    X : array-like of shape (n_samples, n_features)
+    X : array-like or sparse matrix of shape (n_samples, n_features)
     n_clusters : int
         The number of rows to pick.
     sample_weight : array-like of shape (n_samples,), default=None
@@ -46,10 +46,11 @@ def kmeans_plusplus(
     indices : ndarray of shape (n_clusters,)
         The rows that were picked, so that ``centers`` equals ``X[indices]``.
     """
-    data = as_data(X)
+    data = as_data(X, accept_sparse=True)
     if x_squared_norms is not None and len(x_squared_norms) != data.values.shape[0]:
         raise ValueError("The length of x_squared_norms should be equal to the number of rows of X.")
     parameters = {"n_clusters": n_clusters, "random_state": random_state, "n_local_trials": n_local_trials}
     weights = as_weights(sample_weight, data)
     indices = call(_covey.kmeans_plusplus, data, weights, parameters, n_jobs=n_jobs).view(np.intp)
-    return data.values[indices], indices
+    centers = data.values[indices]
+    return centers.toarray() if is_sparse(centers) else centers, indices

@@ -9,19 +9,36 @@
 
 namespace covey {
 
+enum class CenterMetric {
+  euclidean,
+  /// Rows count as scaled to unit length, and centres have unit length. A distance is 1 − cos, taken as half
+  /// the squared distance between the two, and inertia adds up such distances.
+  cosine,
+};
+
+/// A dense matrix of centres, with the metric that they were fitted under. A matrix converts to it.
+struct Centers {
+  template <class Dense>
+  Centers(const Dense& matrix, CenterMetric fitted_under = CenterMetric::euclidean)
+      : rows(matrix), metric(fitted_under) {}
+
+  DataView rows;
+  CenterMetric metric;
+};
+
 /// The index of each row's nearest centre, the lowest among equals.
-std::vector<std::int32_t> nearest_centers(const DataView& points, const DataView& centers,
+std::vector<std::int32_t> nearest_centers(const DataView& points, const Centers& centers,
                                           const Execution& execution = {});
 
 /// The weighted sum of squared distances from the rows to their nearest centres.
-double inertia(const DataView& points, const DataView& centers, Span<double> sample_weight = {},
+double inertia(const DataView& points, const Centers& centers, Span<double> sample_weight = {},
                const Execution& execution = {});
 
-/// Writes the Euclidean distance from every row to every centre: `points.rows()` by `centers.rows()` values
-/// in C order. The arithmetic is float32 only where the points, the centres and `out` all are.
-void center_distances(const DataView& points, const DataView& centers, double* out,
+/// Writes the distance from every row to every centre: one row of `out`, in C order, for each row of
+/// `points`. The arithmetic is float32 only where the points, the centres and `out` all are.
+void center_distances(const DataView& points, const Centers& centers, double* out,
                       const Execution& execution = {});
-void center_distances(const DataView& points, const DataView& centers, float* out,
+void center_distances(const DataView& points, const Centers& centers, float* out,
                       const Execution& execution = {});
 
 }  // namespace covey

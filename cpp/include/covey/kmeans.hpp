@@ -9,6 +9,7 @@
 #include <functional>
 #include <vector>
 
+#include "covey/centers.hpp"
 #include "covey/execution.hpp"
 #include "covey/random_state.hpp"
 #include "covey/views.hpp"
@@ -32,6 +33,11 @@ struct KMeansOptions {
   std::size_t max_iter = 300;
   /// A run stops once the centres' squared moves add up to `tol` times the mean column variance, or less.
   double tol = 1e-4;
+  /// Cosine gives spherical k-means: rows count by their direction alone, and the centres have unit length.
+  CenterMetric metric = CenterMetric::euclidean;
+  /// After the best run, keep moving centres from where they are least useful to where the error is largest,
+  /// while the inertia falls. It takes about twenty more runs, and never ends worse.
+  bool refine = false;
   RandomState random_state;
   /// One weight a row, or empty for all ones.
   Span<double> sample_weight;
@@ -41,13 +47,15 @@ struct KMeansResult {
   /// For float32 points the values are rounded to float32, and `labels` and `inertia` refer to those.
   Matrix<double> centers;
   std::vector<std::int32_t> labels;
-  /// The weighted sum of squared distances from the rows to their centres.
+  /// The weighted sum of squared distances from the rows to their centres, or under cosine of 1 − cos.
   double inertia = 0;
+  /// The rounds of the best run, before any refining.
   std::size_t n_iter = 0;
   /// Clusters that hold a row. Fewer than `n_clusters` means too few distinct rows.
   std::size_t n_occupied = 0;
 };
 
+/// The points may be dense or sparse.
 KMeansResult kmeans(const DataView& points, const KMeansOptions& options, const Execution& execution = {});
 
 struct KMeansPlusPlusOptions {

@@ -1,6 +1,7 @@
 // Reading rows out of a view of any layout, and the distance that every decision is held to.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <vector>
 
@@ -25,6 +26,18 @@ double squared_distance(const A* a, const B* b, std::size_t cols) {
 /// Writes rows `begin` to `end` in C order, as float or double. Sparse rows, once checked, come out dense.
 template <class Out>
 void copy_rows(const DataView& points, std::size_t begin, std::size_t end, Out* out);
+
+/// Writes the listed rows in C order.
+template <class T, class Index>
+void gather_rows(const MatrixView<T>& view, const Index* rows, std::size_t count, T* out) {
+  if (view.has_contiguous_rows()) {
+    for (std::size_t i = 0; i < count; ++i) std::copy_n(view.row(rows[i]), view.cols, out + i * view.cols);
+    return;
+  }
+  for (std::size_t j = 0; j < view.cols; ++j) {
+    for (std::size_t i = 0; i < count; ++i) out[i * view.cols + j] = view(rows[i], j);
+  }
+}
 
 /// The listed rows as a float64 matrix.
 Matrix<double> take_rows(const DataView& points, const std::vector<std::size_t>& rows);

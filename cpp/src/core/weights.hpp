@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <numeric>
 
 #include "covey/views.hpp"
 
@@ -15,6 +16,11 @@ class Weights {
   bool are_given() const { return values_ != nullptr; }
   /// The weights from `row` on, or null when none were given.
   const double* from(std::size_t row) const { return values_ != nullptr ? values_ + row : nullptr; }
+  /// The sum of `values[row - begin]` times the row's weight.
+  double weighted_sum(const double* values, std::size_t begin, std::size_t end) const {
+    if (values_ == nullptr) return std::reduce(values, values + (end - begin));
+    return std::transform_reduce(values_ + begin, values_ + end, values, 0.0);
+  }
   double total() const { return total_; }
   double largest() const { return largest_; }
   std::size_t positive_rows() const { return positive_rows_; }

@@ -12,7 +12,7 @@ namespace {
 
 // The columns' weighted sums about `pivot`, followed by their sums of squares.
 template <class T>
-std::vector<double> column_moments(const DataView& points, const Weights& weights, const double* pivot,
+std::vector<double> column_moments(const Points& points, const Weights& weights, const double* pivot,
                                    Team& team) {
   const std::size_t cols = points.cols();
   const Blocks blocks{points.rows(), round_up(rows_per_task(4 * cols), 16)};
@@ -24,10 +24,9 @@ std::vector<double> column_moments(const DataView& points, const Weights& weight
       [&](std::size_t block, std::size_t slot, std::size_t worker) {
         Buffer<double>& part = parts[slot];
         part.assign(2 * cols + 8, 0.0);  // The spare cache line keeps threads off each other's sums.
-        const MatrixView<T> rows =
-            contiguous_rows(points, blocks.begin(block), blocks.end(block), copied[worker]);
-        simd::kernels<simd::SumKernels<T>>().add_moments(
-            simd::pick_all(rows), weights.from(blocks.begin(block)), pivot, part.data(), part.data() + cols);
+        const auto rows = points.block(blocks.begin(block), blocks.end(block), copied[worker]);
+        simd::kernels<simd::SumKernels<T>>().add_moments(rows, weights.from(blocks.begin(block)), pivot,
+                                                         part.data(), part.data() + cols);
       },
       [&](std::size_t slot) {
         for (std::size_t j = 0; j < moments.size(); ++j) moments[j] += parts[slot][j];
@@ -35,15 +34,50 @@ std::vector<double> column_moments(const DataView& points, const Weights& weight
   return moments;
 }
 
+// Each column's variance by Welford's update over its stored values, with its zeros added at the end.
+double sparse_mean_variance(const Points& points, const Weights& weights, Team& team) {
+  struct Column {
+    double weight, mean, scatter;
+  };
+  std::vector<Column> columns(points.cols());
+  SparseRow stored;
+  for (std::size_t row = 0; row < points.rows(); ++row) {
+    if (row % 1024 == 0) team.poll();
+    if (weights[row] == 0) continue;
+    points.read(row, stored);
+    for (std::size_t i = 0; i < stored.columns.size(); ++i) {
+      Column& column = columns[stored.columns[i]];
+      const double offset = stored.values[i] - column.mean;
+      column.weight += weights[row];
+      column.mean += offset * weights[row] / column.weight;
+      column.scatter += weights[row] * offset * (stored.values[i] - column.mean);
+    }
+  }
+  double scatter = 0;
+  for (const Column& column : columns) {
+    scatter +=
+        column.scatter + column.mean * column.mean * column.weight * (1 - column.weight / weights.total());
+  }
+  return scatter / weights.total() / static_cast<double>(points.cols());
+}
+
 }  // namespace
 
-ColumnSummary summarise_columns(const DataView& points, const Weights& weights, Team& team) {
+ColumnSummary summarise_columns(const Points& points, const Weights& weights, bool needs_variance,
+                                Team& team) {
+  if (points.data.is_sparse()) {
+    if (points.scales == nullptr) check_values(points.data, team);
+    return {needs_variance ? sparse_mean_variance(points, weights, team) : 0,
+            std::vector<double>(points.cols())};
+  }
+
   // The heaviest row is within √n deviations of the mean, which bounds the cancellation in the variance.
   std::size_t heaviest = 0;
   while (weights[heaviest] < weights.largest()) ++heaviest;
-  const std::vector<double> pivot = take_rows(points, {heaviest}).values;
-  const std::vector<double> moments = with_value_type(
-      points, [&](auto zero) { return column_moments<decltype(zero)>(points, weights, pivot.data(), team); });
+  const std::vector<double> pivot = points.take({heaviest}).values;
+  const std::vector<double> moments = with_value_type(points.data, [&](auto zero) {
+    return column_moments<decltype(zero)>(points, weights, pivot.data(), team);
+  });
 
   const std::size_t cols = points.cols();
   ColumnSummary summary{0, std::vector<double>(cols)};
@@ -55,7 +89,7 @@ ColumnSummary summarise_columns(const DataView& points, const Weights& weights, 
     summary.mean_variance += variance / static_cast<double>(cols);
     if (std::abs(pivot[j] + shift) > 1024 * std::sqrt(variance)) summary.origin[j] = pivot[j];
   }
-  if (!surely_usable) check_values(points, team);
+  if (!surely_usable && points.scales == nullptr) check_values(points.data, team);
   return summary;
 }
 

@@ -4,7 +4,7 @@
 
 #include "core/team.hpp"
 #include "core/weights.hpp"
-#include "covey/views.hpp"
+#include "search/points.hpp"
 
 namespace covey {
 
@@ -16,7 +16,8 @@ struct ColumnSummary {
   std::vector<double> origin;
 };
 
-/// Checks the points' values too, in the same pass.
-ColumnSummary summarise_columns(const DataView& points, const Weights& weights, Team& team);
+/// Checks the points' values too, in the same pass, unless working out their scales already has.
+ColumnSummary summarise_columns(const Points& points, const Weights& weights, bool needs_variance,
+                                Team& team);
 
 }  // namespace covey

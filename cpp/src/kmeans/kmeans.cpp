@@ -1,16 +1,12 @@
 #include "covey/kmeans.hpp"
 
-#include <algorithm>
-#include <cmath>
-#include <limits>
 #include <utility>
 
 #include "core/checks.hpp"
-#include "core/machine.hpp"
 #include "core/random.hpp"
-#include "core/rows.hpp"
-#include "kmeans/columns.hpp"
+#include "kmeans/input.hpp"
 #include "kmeans/lloyd.hpp"
+#include "kmeans/refine.hpp"
 #include "kmeans/seeding.hpp"
 
 namespace covey {
@@ -18,44 +14,16 @@ namespace {
 
 constexpr std::size_t kMostTrials = 10000;
 
-void check_cluster_count(std::size_t n_clusters, const DataView& points) {
-  require(n_clusters >= 1 && n_clusters <= std::numeric_limits<std::int32_t>::max(),
-          "The 'n_clusters' parameter must be from 1 to 2147483647. Got ", n_clusters, " instead.");
-  require(points.rows() >= n_clusters, "n_samples=", points.rows(), " should be >= n_clusters=", n_clusters,
-          ".");
+// Seeding's float32 copy of dense rows is the most that a fit cannot do without.
+double bytes_per_row(const DataView& points, bool seeds) {
+  return 56 + (seeds && !points.is_sparse() ? 4 * static_cast<double>(points.cols()) : 0);
 }
 
-void check_enough_weighted_rows(std::size_t n_clusters, const Weights& weights) {
-  require(weights.positive_rows() >= n_clusters, "Only ", weights.positive_rows(),
-          " rows have a positive sample_weight, fewer than n_clusters=", n_clusters, ".");
-}
-
-// Seeding's float32 copy is the most that a fit cannot do without.
-void check_memory(const DataView& points, bool seeds, std::size_t trials) {
-  const double row_bytes =
-      56 + static_cast<double>(trials) / 2 + (seeds ? 4 * static_cast<double>(points.cols()) : 0);
-  require_memory(static_cast<double>(points.rows()) * row_bytes, "k-means",
-                 "Fit a sample of the rows and predict the rest, or use init='random'.");
-}
-
-Matrix<double> checked_start(const DataView& start, const DataView& points, std::size_t n_clusters) {
-  require(start.rows() == n_clusters, "The shape of the initial centers (", start.rows(), ", ", start.cols(),
-          ") does not match the number of clusters ", n_clusters, ".");
-  require(start.cols() == points.cols(), "The shape of the initial centers (", start.rows(), ", ",
-          start.cols(), ") does not match the number of features of the data ", points.cols(), ".");
-  return checked_copy(start, "init");
-}
-
-Matrix<double> next_start(const DataView& points, const KMeansOptions& options, const Weights& weights,
-                          Random& random, Team& team) {
+Matrix<double> next_start(const FitInput& input, const KMeansOptions& options, Random& random, Team& team) {
   const std::size_t count = options.n_clusters;
-  if (options.initial_centers.rows() > 0) return checked_start(options.initial_centers, points, count);
-  if (options.make_initial_centers) return checked_start(options.make_initial_centers(), points, count);
-  if (options.init == KMeansInit::random) {
-    check_enough_weighted_rows(count, weights);
-    return take_rows(points, random.distinct_rows(points.rows(), count, weights));
-  }
-  return take_rows(points, plus_plus_seeds(points, weights, count, 0, random, team));
+  if (options.initial_centers.rows() > 0) return given_start(options.initial_centers, input.points, count);
+  if (options.make_initial_centers) return given_start(options.make_initial_centers(), input.points, count);
+  return drawn_start(options.init, input.points, input.weights, count, true, random, team);
 }
 
 std::size_t count_runs(const KMeansOptions& options) {
@@ -87,42 +55,44 @@ std::size_t count_occupied(const KMeansResult& result) {
 }  // namespace
 
 KMeansResult kmeans(const DataView& points, const KMeansOptions& options, const Execution& execution) {
-  check_shape(points);
-  check_cluster_count(options.n_clusters, points);
-  require(options.max_iter >= 1, "The 'max_iter' parameter must be at least 1.");
-  require(options.tol >= 0 && std::isfinite(options.tol),
-          "The 'tol' parameter must be finite and at least 0. Got ", options.tol, " instead.");
-  require(!points.is_sparse(), "k-means needs dense input.");
   const bool is_given = options.initial_centers.rows() > 0 || options.make_initial_centers;
-  check_memory(points, !is_given && options.init == KMeansInit::plus_plus, 0);
-  const Weights weights(options.sample_weight, points.rows());
-
+  check_job(points, options.n_clusters,
+            bytes_per_row(points, !is_given && options.init == KMeansInit::plus_plus));
+  check_stopping_rule(options.max_iter, options.tol);
   Team team(execution);
+  const FitInput input(points, options.sample_weight, options.metric, options.tol > 0, team);
+
   Random random(options.random_state);
-  const ColumnSummary columns = summarise_columns(points, weights, team);
-  const LloydJob job{points, weights, columns, options.max_iter, options.tol};
+  Lloyd lloyd({input.points, input.weights, input.columns.origin, options.max_iter,
+               options.tol * input.columns.mean_variance, points.is_float32()},
+              team);
   KMeansResult best;
   for (std::size_t run = 0; run < count_runs(options); ++run) {
-    KMeansResult result = lloyd(job, next_start(points, options, weights, random, team), team);
+    KMeansResult result = lloyd.run(next_start(input, options, random, team));
     if (run == 0 || (result.inertia < best.inertia && !is_renumbering(result, best)))
       best = std::move(result);
   }
+  if (options.refine) {
+    const std::size_t n_iter = best.n_iter;
+    best = refine(std::move(best), lloyd, team);
+    best.n_iter = n_iter;
+  }
+  best.inertia = input.inertia_from(best.inertia);
   best.n_occupied = count_occupied(best);
   return best;
 }
 
 std::vector<std::size_t> kmeans_plusplus(const DataView& points, const KMeansPlusPlusOptions& options,
                                          const Execution& execution) {
-  check_shape(points);
-  check_cluster_count(options.n_clusters, points);
   require(options.n_local_trials <= kMostTrials, "The 'n_local_trials' parameter must be at most ",
           kMostTrials, ".");
-  check_memory(points, true, options.n_local_trials);
+  check_job(points, options.n_clusters,
+            bytes_per_row(points, true) + static_cast<double>(options.n_local_trials) / 2);
   const Weights weights(options.sample_weight, points.rows());
   Team team(execution);
   check_values(points, team);
   Random random(options.random_state);
-  return plus_plus_seeds(points, weights, options.n_clusters, options.n_local_trials, random, team);
+  return plus_plus_seeds({points}, weights, options.n_clusters, options.n_local_trials, true, random, team);
 }
 
 }  // namespace covey

@@ -2,208 +2,131 @@
 
 #include <algorithm>
 #include <cmath>
-#include <limits>
 #include <numeric>
-#include <queue>
 #include <utility>
 
 #include "core/rows.hpp"
-#include "kmeans/assignment.hpp"
+#include "kmeans/relocation.hpp"
 #include "kmeans/totals.hpp"
+#include "search/center_distances.hpp"
 
 namespace covey {
 namespace {
 
-template <class T>
-class Lloyd {
+// The update step, and what it remembers between rounds.
+class CenterUpdate {
  public:
-  Lloyd(const LloydJob& job, Matrix<double> centers, Team& team)
-      : job_(job),
-        team_(team),
-        points_(contiguous_rows(job.points, copied_, team)),
-        centers_(std::move(centers)),
-        // Bounds may take 80 bytes a row, and the input's size too unless a copy of the input has taken that.
-        assignment_(points_, job.weights, centers_, 20 + (copied_.empty() ? points_.cols * sizeof(T) / 4 : 0),
-                    team),
-        totals_(centers_.rows, job.columns.origin),
-        changes_(team.slots(), totals_),
-        squared_moves_(centers_.rows),
-        is_changed_(centers_.rows) {}
+  CenterUpdate(const LloydJob& job, Matrix<double>& centers, Team& team)
+      : job_(job), centers_(centers), team_(team), squared_moves_(centers.rows) {}
 
-  KMeansResult run() {
-    KMeansResult result;
-    team_.begin_stage("k-means", job_.max_iter);
-    while (true) {
-      const bool rows_moved = assign();
-      const double shift = update_centers();
-      ++result.n_iter;
-      team_.advance();
-      if (!rows_moved || shift <= job_.tol * job_.columns.mean_variance || result.n_iter == job_.max_iter)
-        break;
-      assignment_.centers_moved(squared_moves_);
+  const std::vector<double>& squared_moves() const { return squared_moves_; }
+
+  // Returns the sum of the centres' squared moves.
+  double move_centers(const ClusterTotals& totals, Assigner& assigner) {
+    bool any_empty = false;
+    for (std::size_t cluster = 0; cluster < centers_.rows; ++cluster)
+      any_empty = any_empty || totals.rows(cluster) == 0;
+    // A relocation takes centres away from their totals' means, so the round after one recomputes them all.
+    const bool all = std::exchange(relocated_, any_empty) || any_empty;
+    if (!any_empty) return move_to_means(totals, all);
+    return move_to_means(with_empty_clusters_filled(totals, job_, centers_, assigner.labels().data(), team_),
+                         all);
+  }
+
+  // Adds to the latest moves.
+  void round_to_float32() {
+    std::vector<float> rounded(centers_.cols);
+    for (std::size_t cluster = 0; cluster < centers_.rows; ++cluster) {
+      copy_rows(centers_, cluster, cluster + 1, rounded.data());
+      const double move = std::sqrt(squared_moves_[cluster]) + std::sqrt(replace(cluster, rounded.data()));
+      squared_moves_[cluster] = move * move;
     }
-    label_by_returned_centers();
-    const Blocks& blocks = assignment_.blocks();
-    result.inertia = team_.sum(blocks, [&](std::size_t begin, std::size_t end, std::size_t) {
-      return weighted_squares(points_.slice(begin, end), centers_, assignment_.labels() + begin,
-                              job_.weights.from(begin));
-    });
-    result.labels = assignment_.take_labels();
-    result.centers = std::move(centers_);
-    return result;
   }
 
  private:
-  // Returns whether a row of positive weight changed cluster.
-  bool assign() {
-    std::fill(is_changed_.begin(), is_changed_.end(), 0);
-    const auto merge = [&](std::size_t slot) {
-      for (const std::uint32_t cluster : changes_[slot].touched()) is_changed_[cluster] = 1;
-      totals_.absorb(changes_[slot]);
-    };
-    const std::size_t blocks = assignment_.blocks().number();
-    team_.reduce(
-        blocks,
-        [&](std::size_t block, std::size_t slot, std::size_t worker) {
-          assignment_.summarise(block, &changes_[slot], worker);
-        },
-        merge);
-    const bool rows_moved = std::find(is_changed_.begin(), is_changed_.end(), 1) != is_changed_.end();
-    if (totals_.has_cancelled()) {
-      totals_.clear();
-      team_.reduce(
-          blocks,
-          [&](std::size_t block, std::size_t slot, std::size_t worker) {
-            assignment_.recount(block, changes_[slot], worker);
-          },
-          merge);
-    }
-    return rows_moved;
+  template <class T>
+  double replace(std::size_t cluster, const T* values) {
+    double* center = centers_.row(cluster);
+    const double square = std::transform_reduce(values, values + centers_.cols, center, 0.0, std::plus<>(),
+                                                [](double a, double b) { return (a - b) * (a - b); });
+    std::copy_n(values, centers_.cols, center);
+    return square;
   }
 
-  // Returns the sum of the centres' squared moves.
-  double update_centers() {
-    std::vector<std::int32_t> empty;
-    for (std::size_t cluster = 0; cluster < centers_.rows; ++cluster) {
-      if (totals_.rows(cluster) == 0) empty.push_back(static_cast<std::int32_t>(cluster));
-    }
-    // A relocation moves centres away from their totals' means, so the round after one recomputes them all.
-    const bool all = std::exchange(relocated_, !empty.empty()) || relocated_;
-    if (all) std::fill(is_changed_.begin(), is_changed_.end(), 1);
-    return empty.empty() ? move_to_means(totals_) : move_to_means(with_relocations(empty));
-  }
-
-  double move_to_means(const ClusterTotals& totals) {
+  double move_to_means(const ClusterTotals& totals, bool all) {
     std::size_t heaviest = 0;
+    const auto size = [&](std::size_t cluster) {
+      return totals.rows(cluster) > 0 ? totals.weight(cluster) : -1;
+    };
     for (std::size_t cluster = 1; relocated_ && cluster < centers_.rows; ++cluster) {
-      if (totals.rows(cluster) > 0 &&
-          (totals.rows(heaviest) == 0 || totals.weight(cluster) > totals.weight(heaviest))) {
-        heaviest = cluster;
-      }
+      if (size(cluster) > size(heaviest)) heaviest = cluster;
     }
-    team_.for_blocks({centers_.rows, rows_per_task(8 * centers_.cols)}, [&](std::size_t begin,
-                                                                            std::size_t end, std::size_t) {
-      std::vector<double> mean(centers_.cols);
-      for (std::size_t cluster = begin; cluster < end; ++cluster) {
-        squared_moves_[cluster] = 0;
-        if (is_changed_[cluster] == 0) continue;
-        // As in scikit-learn, a cluster that stays empty waits on the heaviest one.
-        totals.write_mean(totals.rows(cluster) > 0 ? cluster : heaviest, mean.data());
-        squared_moves_[cluster] = squared_distance(mean.data(), centers_.row(cluster), centers_.cols);
-        std::copy(mean.begin(), mean.end(), centers_.row(cluster));
-      }
-    });
+    team_.for_blocks({centers_.rows, rows_per_task(8 * centers_.cols)},
+                     [&](std::size_t begin, std::size_t end, std::size_t) {
+                       Buffer<double> mean(centers_.cols);
+                       for (std::size_t cluster = begin; cluster < end; ++cluster) {
+                         squared_moves_[cluster] = 0;
+                         if (!all && !totals.has_changed(cluster)) continue;
+                         // As in scikit-learn, a cluster that stays empty waits on the heaviest one.
+                         totals.write_mean(totals.rows(cluster) > 0 ? cluster : heaviest, mean.data());
+                         // Directions that cancel out have no mean, and any centre serves them equally.
+                         if (job_.points.scales != nullptr && !normalise(mean.data(), mean.size())) continue;
+                         squared_moves_[cluster] = replace(cluster, mean.data());
+                       }
+                     });
     return std::accumulate(squared_moves_.begin(), squared_moves_.end(), 0.0);
   }
 
-  // The totals if each empty cluster took one of the rows that lie farthest from their centres. The labels
-  // stay as they are, and so do the running totals that go with them.
-  ClusterTotals with_relocations(const std::vector<std::int32_t>& empty) {
-    ClusterTotals totals = totals_;
-    const std::vector<std::size_t> farthest = farthest_rows(empty.size());
-    const std::uint32_t first = 0;
-    for (std::size_t i = 0; i < farthest.size(); ++i) {
-      const std::size_t row = farthest[i];
-      totals.move_rows(simd::pick(points_.slice(row, row + 1), &first, 1), assignment_.labels() + row,
-                       &empty[i], job_.weights.from(row));
-    }
-    return totals;
-  }
-
-  // Up to `count` rows, the farthest from its centre first. A row that only rounding separates from its
-  // centre is left out: relocating duplicates would never end.
-  std::vector<std::size_t> farthest_rows(std::size_t count) {
-    Buffer<double> squares(points_.rows);
-    team_.for_blocks(assignment_.blocks(), [&](std::size_t begin, std::size_t end, std::size_t) {
-      simd::kernels<simd::CenterKernels<T>>().squared_to_own(
-          simd::pick_all(points_.slice(begin, end)), centers_.values.data(), assignment_.labels() + begin,
-          squares.data() + begin);
-    });
-    const std::vector<double> noise = squared_rounding_errors();
-    using Entry = std::pair<double, std::size_t>;  // minus the square, so that the top is the nearest kept
-    std::priority_queue<Entry> kept;
-    for (std::size_t row = 0; row < points_.rows; ++row) {
-      if (kept.size() == count && -squares[row] >= kept.top().first) continue;
-      if (job_.weights[row] == 0 || squares[row] <= noise[assignment_.labels()[row]]) continue;
-      if (kept.size() == count) kept.pop();
-      kept.emplace(-squares[row], row);
-    }
-    std::vector<std::size_t> rows(kept.size());
-    for (; !kept.empty(); kept.pop()) rows[kept.size() - 1] = kept.top().second;
-    return rows;
-  }
-
-  // How far from a row the computed mean of its copies can be, squared, for each cluster.
-  std::vector<double> squared_rounding_errors() const {
-    std::vector<double> squares(centers_.rows);
-    for (std::size_t cluster = 0; cluster < centers_.rows; ++cluster) {
-      for (std::size_t j = 0; j < centers_.cols; ++j) {
-        const double value = centers_(cluster, j);
-        const double summed = std::abs(value - job_.columns.origin[j]);
-        const double error = summed == 0 ? 0
-                                         : std::numeric_limits<double>::epsilon() *
-                                               (std::abs(value) + summed * (totals_.rows(cluster) + 4096));
-        squares[cluster] += error * error;
-      }
-    }
-    return squares;
-  }
-
-  void label_by_returned_centers() {
-    if constexpr (std::is_same_v<T, float>) {
-      std::vector<float> rounded(centers_.cols);
-      for (std::size_t cluster = 0; cluster < centers_.rows; ++cluster) {
-        copy_rows(centers_, cluster, cluster + 1, rounded.data());
-        const double move = std::sqrt(squared_moves_[cluster]) +
-                            std::sqrt(squared_distance(rounded.data(), centers_.row(cluster), centers_.cols));
-        squared_moves_[cluster] = move * move;
-        std::copy(rounded.begin(), rounded.end(), centers_.row(cluster));
-      }
-    }
-    assignment_.centers_moved(squared_moves_);
-    team_.for_each(assignment_.blocks().number(), [&](std::size_t block, std::size_t worker) {
-      assignment_.summarise(block, nullptr, worker);
-    });
-  }
-
   const LloydJob& job_;
+  Matrix<double>& centers_;
   Team& team_;
-  Buffer<T> copied_;  // Rounds pick scattered rows, which is slow unless each row is contiguous.
-  MatrixView<T> points_;
-  Matrix<double> centers_;
-  Assignment<T> assignment_;
-  ClusterTotals totals_;
-  PerWorker<ClusterTotals> changes_;
   std::vector<double> squared_moves_;
-  std::vector<char> is_changed_;
   bool relocated_ = false;
 };
 
 }  // namespace
 
-KMeansResult lloyd(const LloydJob& job, Matrix<double> centers, Team& team) {
-  return with_value_type(
-      job.points, [&](auto zero) { return Lloyd<decltype(zero)>(job, std::move(centers), team).run(); });
+std::unique_ptr<Assigner> Lloyd::assigner_for(const Matrix<double>& centers) {
+  if (job_.points.data.is_sparse()) return sparse_assigner(job_.points, job_.weights, centers, team_);
+  return bounds_assigner(job_.points, job_.weights, centers, team_);
+}
+
+KMeansResult Lloyd::converge(Matrix<double> centers) {
+  if (job_.reports_rounds) team_.begin_stage("k-means", job_.max_iter);
+  const std::unique_ptr<Assigner> assigner = assigner_for(centers);
+  ClusterTotals totals(centers.rows, job_.origin);
+  CenterUpdate update(job_, centers, team_);
+  KMeansResult result;
+  double shift = 0;
+  while (true) {
+    totals.forget_changes();
+    assigner->assign(&totals);
+    const bool rows_moved = totals.has_changed();
+    if (totals.has_cancelled()) {
+      totals.clear();
+      totals.move_all(job_.points, job_.weights, nullptr, assigner->labels().data(), team_);
+    }
+    shift = update.move_centers(totals, *assigner);
+    if (job_.reports_rounds) team_.advance();
+    if (++result.n_iter == job_.max_iter || !rows_moved || shift <= job_.least_shift) break;
+    assigner->centers_moved(update.squared_moves());
+  }
+  if (job_.float32_centers) update.round_to_float32();
+  if (job_.float32_centers || totals.has_changed() || shift > 0) {
+    assigner->centers_moved(update.squared_moves());
+    assigner->assign(nullptr);
+  }
+  result.labels = std::move(assigner->labels());
+  result.labels.resize(job_.points.rows());
+  result.centers = std::move(centers);
+  return result;
+}
+
+KMeansResult Lloyd::run(Matrix<double> centers) {
+  KMeansResult result = converge(std::move(centers));
+  result.inertia =
+      CenterDistances(job_.points, result.centers, team_).inertia(result.labels.data(), job_.weights, team_);
+  return result;
 }
 
 }  // namespace covey

@@ -1,24 +1,50 @@
 #pragma once
 
 #include <cstddef>
+#include <memory>
+#include <vector>
 
 #include "core/team.hpp"
 #include "core/weights.hpp"
 #include "covey/kmeans.hpp"
-#include "kmeans/columns.hpp"
+#include "kmeans/assigner.hpp"
+#include "search/points.hpp"
 
 namespace covey {
 
-/// Checked input, shared by the runs of one fit.
+/// Checked input and settings, shared by the runs of one fit.
 struct LloydJob {
-  DataView points;
+  Points points;  ///< with scales, the centres are kept at unit length
   const Weights& weights;
-  const ColumnSummary& columns;
+  const std::vector<double>& origin;  ///< from ColumnSummary
   std::size_t max_iter;
-  double tol;
+  /// A run stops once the centres' squared moves add up to this, or less.
+  double least_shift;
+  /// Whether to round the final centres to float32 before the rows get their final labels.
+  bool float32_centers;
+  /// Whether each round advances the team's progress, as a stage of its own.
+  bool reports_rounds = true;
 };
 
-/// One run of Lloyd's algorithm from `centers`.
-KMeansResult lloyd(const LloydJob& job, Matrix<double> centers, Team& team);
+/// Runs of Lloyd's algorithm on one job.
+class Lloyd {
+ public:
+  Lloyd(const LloydJob& job, Team& team) : job_(job), team_(team) {}
+
+  LloydJob& job() { return job_; }
+
+  /// The result's inertia is always a sum of squared distances, and `n_occupied` is not set.
+  KMeansResult run(Matrix<double> centers);
+
+  /// The same without the inertia, which takes a pass over the rows.
+  KMeansResult converge(Matrix<double> centers);
+
+  /// The strategy that suits the job.
+  std::unique_ptr<Assigner> assigner_for(const Matrix<double>& centers);
+
+ private:
+  LloydJob job_;
+  Team& team_;
+};
 
 }  // namespace covey

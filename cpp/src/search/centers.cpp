@@ -1,13 +1,17 @@
 #include "covey/centers.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <limits>
 #include <numeric>
 
 #include "core/checks.hpp"
 #include "core/rows.hpp"
 #include "core/weights.hpp"
+#include "search/center_distances.hpp"
 #include "search/nearest.hpp"
+#include "search/points.hpp"
+#include "search/sparse_centers.hpp"
 
 namespace covey {
 namespace {
@@ -15,180 +19,227 @@ namespace {
 // Up to this many rows, preparing the screen costs more than the reference search.
 constexpr std::size_t kFewRows = 16;
 
-// A checked query. Dense rows are not checked here: the search meets any bad value, which saves a pass.
+// A checked query. Dense rows are not checked up front: the search meets any bad value, which saves a pass.
 class Query {
  public:
-  Query(const DataView& points, const DataView& centers, Team& team) : centers_(centers) {
-    check_shape(points);
-    check_matrix(centers, "cluster_centers_");
-    require(centers.cols() == points.cols(), "X has ", points.cols(), " features, but the centres have ",
-            centers.cols(), ".");
-    require(centers.rows() <= std::numeric_limits<std::int32_t>::max(), "There are too many centres.");
-    if (points.is_sparse()) check_values(points, team);
-    if (!centers.visit([](const auto& view) { return view.has_contiguous_rows(); })) {
-      copy_ = checked_copy(centers, "cluster_centers_");
-      centers_ = copy_;
+  Query(const DataView& data, const Centers& centers, const Execution& execution)
+      : team_(execution),
+        points_{data},
+        centers_(centers.rows),
+        is_cosine_(centers.metric == CenterMetric::cosine) {
+    check_shape(data);
+    check_matrix(centers_, "cluster_centers_");
+    require(centers_.cols() == data.cols(), "X has ", data.cols(), " features, but the centres have ",
+            centers_.cols(), ".");
+    require(centers_.rows() <= std::numeric_limits<std::int32_t>::max(), "There are too many centres.");
+    if (is_cosine_) {
+      scales_ = unit_scales(data, team_);
+      points_.scales = scales_.data();
+    } else if (data.is_sparse() || data.rows() <= kFewRows) {
+      check_values(data, team_);
     }
+    if (!centers_.visit([](const auto& view) { return view.has_contiguous_rows(); }))
+      centers_ = wide_centers();
   }
 
-  const DataView& centers() const { return centers_; }
+  std::vector<std::int32_t> labels() {
+    std::vector<std::int32_t> labels = result_vector<std::int32_t>(points_.rows());
+    for_each_batch([&](std::size_t first, std::size_t count, const std::int32_t* found, std::size_t,
+                       std::size_t) { std::copy_n(found, count, labels.data() + first); });
+    return labels;
+  }
+
+  double inertia(Span<double> sample_weight) {
+    const Weights weights(sample_weight, points_.rows());
+    const CenterDistances distances(points_, wide_centers(), team_);
+    PerWorker<CenterDistances::Scratch> scratches(team_.size());
+    std::vector<double> parts(blocks(1).number());
+    for_each_batch([&](std::size_t first, std::size_t count, const std::int32_t* found, std::size_t block,
+                       std::size_t worker) {
+      double squares[kBatchRows];
+      distances.to_own(first, nullptr, count, found, squares, scratches[worker]);
+      parts[block] += weights.weighted_sum(squares, first, first + count);
+    });
+    return std::accumulate(parts.begin(), parts.end(), 0.0) / (is_cosine_ ? 2 : 1);
+  }
+
+  template <class Out>
+  void distances(Out* out) {
+    if (points_.data.is_sparse()) return sparse_distances(out);
+    if constexpr (std::is_same_v<Out, float>) {
+      if (points_.data.is_float32() && centers_.is_float32() && dense_distances<float>(out)) return;
+    }
+    if (!dense_distances<double>(out)) check_values(points_.data, team_);
+  }
 
  private:
-  Matrix<double> copy_;
-  DataView centers_;
-};
+  static constexpr std::size_t kBatchRows = 256;
 
-Blocks query_blocks(const DataView& points, std::size_t centers, std::size_t multiple) {
-  const std::size_t cost = (points.cols() + 8) * (centers + 32) / 16;
-  return {points.rows(), round_up(rows_per_task(cost), multiple)};
-}
+  const Matrix<double>& wide_centers() {
+    if (wide_.rows == 0) wide_ = checked_copy(centers_, "cluster_centers_");
+    return wide_;
+  }
 
-// Calls `use(rows, first, labels, block)` for each batch of rows, which starts at row `first`. `prepare` is
-// told the number of blocks beforehand; one thread takes the batches of a block in order.
-template <class T, class Prepare, class Use>
-void label_batches(const DataView& points, const DataView& centers, Team& team, const Prepare& prepare,
-                   const Use& use) {
-  if (points.rows() <= kFewRows) {
-    check_values(points, team);
+  // `cost` is that of a distance, relative to the screen's.
+  Blocks blocks(std::size_t cost) const {
+    const std::size_t per_row = (points_.values_per_row() + 8) * (cost * centers_.rows() + 32) / 16;
+    return {points_.rows(), round_up(rows_per_task(per_row), cost == 1 ? 128 : 32)};
+  }
+
+  // Calls `use(first, count, labels, block, worker)` for each batch of rows, in order within a block.
+  template <class Use>
+  void for_each_batch(const Use& use) {
+    if (points_.data.is_sparse()) return label_sparse(use);
+    with_value_type(points_.data, [&](auto zero) {
+      return points_.rows() <= kFewRows ? label_few<decltype(zero)>(use) : label_dense<decltype(zero)>(use);
+    });
+  }
+
+  template <class T, class Use>
+  void label_few(const Use& use) {
     Buffer<T> copied;
     Buffer<double> lanes;
     simd::ExactNearest found[kFewRows];
     std::int32_t labels[kFewRows];
-    const MatrixView<T> rows = contiguous_rows(points, 0, points.rows(), copied);
-    exact_nearest(simd::pick_all(rows), centers, nullptr, centers.rows(), lanes, found);
-    for (std::size_t i = 0; i < rows.rows; ++i) labels[i] = static_cast<std::int32_t>(found[i].position);
-    prepare(1);
-    return use(rows, 0, labels, 0);
+    exact_nearest(points_.block(0, points_.rows(), copied), centers_, nullptr, centers_.rows(), lanes, found);
+    for (std::size_t i = 0; i < points_.rows(); ++i) labels[i] = static_cast<std::int32_t>(found[i].position);
+    use(0, points_.rows(), labels, 0, 0);
   }
 
-  // A group's panels should stay in the second-level cache, and its slots take few bits from the scores.
-  const std::size_t group_size = std::clamp<std::size_t>(65536 / points.cols() / 48 * 48, 48, 480);
-  std::vector<std::uint32_t> order(centers.rows());
-  std::iota(order.begin(), order.end(), 0);
-  NearestCenters search(centers, points.is_float32(), group_size, std::move(order));
-  search.refresh(team);
+  template <class T, class Use>
+  void label_dense(const Use& use) {
+    // A group's panels should stay in the second-level cache, and its slots take few bits from the scores.
+    const std::size_t group_size = std::clamp<std::size_t>(65536 / points_.cols() / 48 * 48, 48, 480);
+    std::vector<std::uint32_t> order(centers_.rows());
+    std::iota(order.begin(), order.end(), 0);
+    NearestCenters search(centers_, std::is_same_v<T, float>, group_size, std::move(order));
+    search.refresh(team_);
 
-  struct Scratch {
-    NearestScratch search;
-    Buffer<T> copied;
-    Buffer<float> bounds;
-    Buffer<std::int32_t> labels;
-  };
-  PerWorker<Scratch> scratches(team.size());
-  const std::size_t batch = std::min({search.batch_rows(), points.rows(), std::size_t{256}});
-  const Blocks blocks = query_blocks(points, centers.rows(), batch);
-  std::atomic<bool> checked{false};
-  prepare(blocks.number());
-  team.begin_stage("Labelling", blocks.number());
-  team.for_each(blocks.number(), [&](std::size_t block, std::size_t worker) {
-    Scratch& scratch = scratches[worker];
-    scratch.bounds.resize(batch * (search.groups() + 1));
-    scratch.labels.resize(batch);
-    const RowBounds bounds{scratch.bounds.data(), scratch.bounds.data() + batch, batch};
-    for (std::size_t first = blocks.begin(block); first < blocks.end(block); first += batch) {
-      const MatrixView<T> rows =
-          contiguous_rows(points, first, std::min(first + batch, blocks.end(block)), scratch.copied);
-      if (!search.search(simd::pick_all(rows), nullptr, bounds, scratch.labels.data(), scratch.search,
-                         team) &&
-          !checked.exchange(true)) {
-        Team alone(team.nested(1));
-        check_values(points, alone);
-      }
-      use(rows, first, scratch.labels.data(), block);
-    }
-    team.advance();
-  });
-}
-
-template <class T>
-MatrixView<T> as_rows_of(const DataView& matrix, Buffer<T>& storage) {
-  return contiguous_rows(matrix, 0, matrix.rows(), storage);
-}
-
-// Computes in T, and rounds to Out. False if T was too narrow, or a row is not finite.
-template <class T, class Out>
-bool write_distances(const DataView& points, const DataView& centers, Out* out, Team& team) {
-  struct Scratch {
-    Buffer<T> copied, lanes, wide;
-  };
-  Buffer<T> converted;
-  const simd::PickedRows<T> all_centers = simd::pick_all(as_rows_of(centers, converted));
-  PerWorker<Scratch> scratches(team.size());
-  std::atomic<bool> accurate{true};
-  team.for_blocks(query_blocks(points, 4 * centers.rows(), 32), [&](std::size_t begin, std::size_t end,
-                                                                    std::size_t worker) {
-    Scratch& scratch = scratches[worker];
-    scratch.lanes.resize(simd::center_scratch_size(points.cols()));
-    const auto fill = [&](T* to) {
-      const auto rows = simd::pick_all(contiguous_rows(points, begin, end, scratch.copied));
-      if (!simd::kernels<simd::CenterKernels<T>>().distances(rows, all_centers, scratch.lanes.data(), to))
-        accurate = false;
+    struct Scratch {
+      NearestScratch search;
+      Buffer<T> copied;
+      Buffer<float> bounds;
     };
-    if constexpr (std::is_same_v<T, Out>) {
-      fill(out + begin * centers.rows());
-    } else {
-      scratch.wide.resize((end - begin) * centers.rows());
-      fill(scratch.wide.data());
-      copy_rows(MatrixView<T>{scratch.wide.data(), end - begin, centers.rows()}, 0, end - begin,
-                out + begin * centers.rows());
-    }
-  });
-  return accurate;
-}
-
-template <class Out>
-void distances_as(const DataView& points, const DataView& centers, Out* out, const Execution& execution) {
-  Team team(execution);
-  const Query query(points, centers, team);
-  if constexpr (std::is_same_v<Out, float>) {
-    if (points.is_float32() && centers.is_float32() && write_distances<float>(points, centers, out, team))
-      return;
+    PerWorker<Scratch> scratches(team_.size());
+    const std::size_t batch = std::min({search.batch_rows(), points_.rows(), kBatchRows});
+    const Blocks cut = blocks(1);
+    std::atomic<bool> all_usable{true};
+    team_.begin_stage("Labelling", cut.number());
+    team_.for_each(cut.number(), [&](std::size_t block, std::size_t worker) {
+      Scratch& scratch = scratches[worker];
+      scratch.bounds.resize(batch * (search.groups() + 1));
+      const RowBounds bounds{scratch.bounds.data(), scratch.bounds.data() + batch, batch};
+      std::int32_t labels[kBatchRows];
+      for (std::size_t first = cut.begin(block); first < cut.end(block); first += batch) {
+        const auto rows = points_.block(first, std::min(first + batch, cut.end(block)), scratch.copied);
+        if (!search.search(rows, nullptr, bounds, labels, scratch.search, team_) &&
+            all_usable.exchange(false)) {
+          Team alone(team_.nested(1));
+          check_values(points_.data, alone);
+        }
+        use(first, rows.count, labels, block, worker);
+      }
+      team_.advance();
+    });
   }
-  if (!write_distances<double>(points, centers, out, team)) check_values(points, team);
-}
+
+  // Calls `use(centers, row, stored, scratch, block, worker)` for each sparse row.
+  template <class Use>
+  void for_each_sparse_row(const Use& use) {
+    SparseCenters centers(centers_);
+    centers.refresh(points_.rows() * points_.values_per_row(), team_);
+    const Blocks cut = blocks(1);
+    team_.for_each(cut.number(), [&](std::size_t block, std::size_t worker) {
+      SparseRow stored;
+      Buffer<double> scratch;
+      for (std::size_t row = cut.begin(block); row < cut.end(block); ++row) {
+        points_.read(row, stored);
+        use(centers, row, stored, scratch, block, worker);
+      }
+    });
+  }
+
+  template <class Use>
+  void label_sparse(const Use& use) {
+    for_each_sparse_row([&](const SparseCenters& centers, std::size_t row, const SparseRow& stored,
+                            Buffer<double>& scratch, std::size_t block, std::size_t worker) {
+      const auto label = static_cast<std::int32_t>(centers.nearest(stored, scratch).position);
+      use(row, 1, &label, block, worker);
+    });
+  }
+
+  template <class Out>
+  void sparse_distances(Out* out) {
+    const std::size_t count = centers_.rows();
+    for_each_sparse_row([&](const SparseCenters& centers, std::size_t row, const SparseRow& stored,
+                            Buffer<double>& squares, std::size_t, std::size_t) {
+      centers.to_all(stored, squares);
+      std::transform(squares.data(), squares.data() + count, out + row * count, [&](double square) {
+        return static_cast<Out>(is_cosine_ ? square / 2 : std::sqrt(square));
+      });
+    });
+  }
+
+  // Computes in T, and rounds to Out. False if T was too narrow, or a row is not finite.
+  template <class T, class Out>
+  bool dense_distances(Out* out) {
+    struct Scratch {
+      Buffer<T> copied, lanes, wide;
+    };
+    Buffer<T> converted;
+    const std::size_t count = centers_.rows();
+    const simd::PickedRows<T> centers = simd::pick_all(contiguous_rows(centers_, 0, count, converted));
+    PerWorker<Scratch> scratches(team_.size());
+    std::atomic<bool> accurate{true};
+    team_.for_blocks(blocks(4), [&](std::size_t begin, std::size_t end, std::size_t worker) {
+      Scratch& scratch = scratches[worker];
+      scratch.lanes.resize(simd::center_scratch_size(points_.cols()));
+      const auto fill = [&](T* to) {
+        const auto rows = points_.block(begin, end, scratch.copied);
+        if (!simd::kernels<simd::CenterKernels<T>>().distances(rows, centers, is_cosine_,
+                                                               scratch.lanes.data(), to))
+          accurate = false;
+      };
+      if constexpr (std::is_same_v<T, Out>) {
+        fill(out + begin * count);
+      } else {
+        scratch.wide.resize((end - begin) * count);
+        fill(scratch.wide.data());
+        copy_rows(MatrixView<T>{scratch.wide.data(), end - begin, count}, 0, end - begin,
+                  out + begin * count);
+      }
+    });
+    return accurate;
+  }
+
+  Team team_;
+  Points points_;
+  DataView centers_;  // with contiguous rows
+  bool is_cosine_;
+  Buffer<double> scales_;
+  Matrix<double> wide_;
+};
 
 }  // namespace
 
-std::vector<std::int32_t> nearest_centers(const DataView& points, const DataView& centers,
+std::vector<std::int32_t> nearest_centers(const DataView& points, const Centers& centers,
                                           const Execution& execution) {
-  Team team(execution);
-  const Query query(points, centers, team);
-  std::vector<std::int32_t> labels = result_vector<std::int32_t>(points.rows());
-  with_value_type(points, [&](auto zero) {
-    label_batches<decltype(zero)>(
-        points, query.centers(), team, [](std::size_t) {},
-        [&](const auto& rows, std::size_t first, const std::int32_t* found, std::size_t) {
-          std::copy_n(found, rows.rows, labels.data() + first);
-        });
-  });
-  return labels;
+  return Query(points, centers, execution).labels();
 }
 
-double inertia(const DataView& points, const DataView& centers, Span<double> sample_weight,
+double inertia(const DataView& points, const Centers& centers, Span<double> sample_weight,
                const Execution& execution) {
-  Team team(execution);
-  const Query query(points, centers, team);
-  const Weights weights(sample_weight, points.rows());
-  const Matrix<double> wide = checked_copy(centers, "cluster_centers_");
-  std::vector<double> parts;
-  with_value_type(points, [&](auto zero) {
-    label_batches<decltype(zero)>(
-        points, query.centers(), team, [&](std::size_t blocks) { parts.resize(blocks); },
-        [&](const auto& rows, std::size_t first, const std::int32_t* found, std::size_t block) {
-          parts[block] += weighted_squares(rows, wide, found, weights.from(first));
-        });
-  });
-  return std::accumulate(parts.begin(), parts.end(), 0.0);
+  return Query(points, centers, execution).inertia(sample_weight);
 }
 
-void center_distances(const DataView& points, const DataView& centers, double* out,
+void center_distances(const DataView& points, const Centers& centers, double* out,
                       const Execution& execution) {
-  distances_as(points, centers, out, execution);
+  Query(points, centers, execution).distances(out);
 }
 
-void center_distances(const DataView& points, const DataView& centers, float* out,
+void center_distances(const DataView& points, const Centers& centers, float* out,
                       const Execution& execution) {
-  distances_as(points, centers, out, execution);
+  Query(points, centers, execution).distances(out);
 }
 
 }  // namespace covey

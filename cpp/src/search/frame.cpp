@@ -33,9 +33,7 @@ Frame::Frame(const DataView& sample, bool serves_float32)
       float_origin_(origin_.size()),
       // In units of 2^-24: 2 a column for the running sum, 1/4 for the norms, and rounding into the frame.
       error_(static_cast<float>(2.5 * static_cast<double>(sample.cols()) + 20) * 0x1p-24F) {
-  std::vector<std::size_t> picks(kSampleRows);
-  for (std::size_t i = 0; i < kSampleRows; ++i) picks[i] = (2 * i + 1) * sample.rows() / (2 * kSampleRows);
-  const Matrix<double> rows = take_rows(sample, picks);
+  const Matrix<double> rows = take_rows(sample, sample_rows(sample.rows()));
 
   double spread = 0;
   for (std::size_t j = 0; j < rows.cols; ++j) {
@@ -54,6 +52,12 @@ Frame::Frame(const DataView& sample, bool serves_float32)
   // underflow in the reference.
   const int most = serves_float32 ? 100 : 400;
   if (spread > 0) scale_ = std::ldexp(1.0, std::clamp(-std::ilogb(spread), -most, most));
+}
+
+std::vector<std::size_t> Frame::sample_rows(std::size_t rows) {
+  std::vector<std::size_t> picks(kSampleRows);
+  for (std::size_t i = 0; i < kSampleRows; ++i) picks[i] = (2 * i + 1) * rows / (2 * kSampleRows);
+  return picks;
 }
 
 float Frame::upper_bound(double squared) const {

@@ -3,7 +3,7 @@
 #pragma once
 
 #include <cstddef>
-#include <type_traits>
+
 #include <vector>
 
 #include "core/buffer.hpp"
@@ -27,6 +27,9 @@ class Frame {
   /// Fits the frame to a few rows of `sample`. Set `serves_float32` if float32 rows will be moved into it.
   Frame(const DataView& sample, bool serves_float32);
 
+  /// The rows that a frame looks at, out of so many.
+  static std::vector<std::size_t> sample_rows(std::size_t rows);
+
   double scale() const { return scale_; }
 
   /// A float32 squared distance by expanded squares is off by at most this share of ‖x‖² + ‖c‖².
@@ -38,12 +41,8 @@ class Frame {
   template <class T>
   simd::FramedRows move_in(const simd::PickedRows<T>& rows, FramedBuffer& buffer) const {
     const simd::FramedRows framed = buffer.reserve(rows.count, origin_.size());
-    const auto& kernels = simd::kernels<simd::FrameKernels<T>>();
-    if constexpr (std::is_same_v<T, float>) {
-      kernels.to_frame(rows, float_origin_.data(), static_cast<float>(scale_), framed);
-    } else {
-      kernels.to_frame(rows, origin_.data(), scale_, framed);
-    }
+    simd::kernels<simd::FrameKernels<T>>().to_frame(rows, {origin_.data(), float_origin_.data(), scale_},
+                                                    framed);
     return framed;
   }
 

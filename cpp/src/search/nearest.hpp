@@ -6,7 +6,6 @@
 // caller that repeats it (Lloyd's algorithm) can skip the groups that are too far to matter.
 #pragma once
 
-#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <vector>
@@ -104,22 +103,5 @@ class NearestCenters {
 template <class T>
 void exact_nearest(const simd::PickedRows<T>& rows, const DataView& centers, const std::uint32_t* picks,
                    std::size_t count, Buffer<double>& scratch, simd::ExactNearest* out);
-
-/// The sum of the rows' squared distances to the centres that `labels` names. `weights` may be null.
-template <class T>
-double weighted_squares(const MatrixView<T>& rows, const Matrix<double>& centers, const std::int32_t* labels,
-                        const double* weights) {
-  constexpr std::size_t kBatch = 256;
-  double squares[kBatch];
-  double sum = 0;
-  for (std::size_t first = 0; first < rows.rows; first += kBatch) {
-    const auto batch = simd::pick_all(rows.slice(first, std::min(rows.rows, first + kBatch)));
-    simd::kernels<simd::CenterKernels<T>>().squared_to_own(batch, centers.values.data(), labels + first,
-                                                           squares);
-    for (std::size_t i = 0; i < batch.count; ++i)
-      sum += weights != nullptr ? weights[first + i] * squares[i] : squares[i];
-  }
-  return sum;
-}
 
 }  // namespace covey

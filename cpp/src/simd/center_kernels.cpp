@@ -49,6 +49,12 @@ void spread(const PickedRows<From>& rows, size_t first, To* lanes) {
     for (size_t i = 0; i < rows.cols * Height; ++i) lanes[i] = 0;
   }
   transpose_rows(rows, first, count, lanes, Height);
+  if (rows.scales == nullptr) return;
+  double scales[Height] = {};
+  for (size_t i = 0; i < count; ++i) scales[i] = scale_at(rows, first + i);
+  for (size_t j = 0; j < rows.cols; ++j, lanes += Height) {
+    for (size_t i = 0; i < Height; ++i) lanes[i] = static_cast<To>(lanes[i] * scales[i]);
+  }
 }
 
 // Squared distances from `Vectors` vectors of rows to the centres from `first` on; the last centre fills a
@@ -109,7 +115,8 @@ void nearest(const PickedRows<T>& rows, const PickedRows<C>& centers, double* sc
 }
 
 template <class T>
-bool distances(const PickedRows<T>& rows, const PickedRows<T>& centers, T* scratch, T* out) {
+bool distances(const PickedRows<T>& rows, const PickedRows<T>& centers, bool half_squares, T* scratch,
+               T* out) {
   constexpr size_t height = 2 * kLanes<T>;
   constexpr size_t kBand = 32;  // centres whose distances are turned back into rows together
   Vec<T> total(T{0});
@@ -124,7 +131,8 @@ bool distances(const PickedRows<T>& rows, const PickedRows<T>& centers, T* scrat
         squared_tile<true>(scratch, centers, start + tile, sums);
         COVEY_UNROLL
         for (size_t i = 0; i < 2 * kTileCenters; ++i) {
-          const Vec<T> distance = xsimd::sqrt(sums[i / 2][i % 2]);
+          const Vec<T> distance =
+              half_squares ? sums[i / 2][i % 2] * T(0.5) : xsimd::sqrt(sums[i / 2][i % 2]);
           distance.store_aligned(band + tile * height + i * kLanes<T>);
           total += distance;
           largest = xsimd::max(largest, distance);
@@ -148,14 +156,15 @@ void squared_to_own(const PickedRows<T>& rows, const double* centers, const std:
     prefetch_ahead(rows, i);
     const T* row = row_at(rows, i);
     const double* center = centers + (labels != nullptr ? labels[i] * cols : 0);
+    const double scale = scale_at(rows, i);
     Doubles sums(0.0);
     for (size_t j = 0; j < whole; j += width) {
-      const Doubles difference = load_as<double>(row + j) - load(center + j);
+      const Doubles difference = load_as<double>(row + j) * scale - load(center + j);
       sums = xsimd::fma(difference, difference, sums);
     }
     double sum = whole > 0 ? xsimd::reduce_add(sums) : 0;
     for (size_t j = 0; j < cols % width; ++j) {
-      const double difference = row[whole + j] - center[whole + j];
+      const double difference = row[whole + j] * scale - center[whole + j];
       sum += difference * difference;
     }
     out[i] = sum;

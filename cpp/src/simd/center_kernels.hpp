@@ -1,4 +1,5 @@
 // Distances from rows of type T to centres by direct differences, which no offset in the data can spoil.
+// All but `transpose` apply the rows' scales.
 #pragma once
 
 #include <cstddef>
@@ -30,9 +31,10 @@ struct CenterKernels {
   void (*nearest_of_doubles)(const PickedRows<T>& rows, const PickedRows<double>& centers, double* scratch,
                              ExactNearest* out);
 
-  /// Euclidean distances in T, one row of `out` for each row. False if one is not finite, or too small for
-  /// its square to be accurate in T.
-  bool (*distances)(const PickedRows<T>& rows, const PickedRows<T>& centers, T* scratch, T* out);
+  /// Euclidean distances in T, or half their squares, one row of `out` for each row. False if one is not
+  /// finite, or all are too small for their squares to be accurate in T.
+  bool (*distances)(const PickedRows<T>& rows, const PickedRows<T>& centers, bool half_squares, T* scratch,
+                    T* out);
 
   /// The float64 squared distance from picked row i to centre `labels[i]` (to the first, if `labels` is
   /// null), summed in any order. `centers` is in C order.

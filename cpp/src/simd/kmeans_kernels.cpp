@@ -16,7 +16,7 @@ void add_moments(const PickedRows<T>& rows, const double* weights, const double*
     const size_t last = lesser(rows.count, first + kBand);
     const auto add_column = [&](size_t j, auto& sum, auto& square, const auto& read) {
       for (size_t i = first; i < last; ++i) {
-        const auto value = read(row_at(rows, i) + j) - read(origin + j);
+        const auto value = read(row_at(rows, i) + j) * scale_at(rows, i) - read(origin + j);
         const auto weighted = weights != nullptr ? value * weights[i] : value;
         sum += weighted;
         square += weighted * value;
@@ -41,18 +41,19 @@ void add_moments(const PickedRows<T>& rows, const double* weights, const double*
 
 // Returns the 1-norm of what it added, when `Measure` is set.
 template <bool Measure, class T>
-COVEY_INLINE double add_row(const T* row, double weight, const double* origin, size_t cols, double* sums) {
+COVEY_INLINE double add_row(const T* row, double scale, double weight, const double* origin, size_t cols,
+                            double* sums) {
   constexpr size_t width = kLanes<double>;
   const size_t whole = cols / width * width;
   Doubles masses(0.0);
   for (size_t j = 0; j < whole; j += width) {
-    const Doubles value = (load_as<double>(row + j) - load(origin + j)) * weight;
+    const Doubles value = (load_as<double>(row + j) * scale - load(origin + j)) * weight;
     (load(sums + j) + value).store_unaligned(sums + j);
     masses += xsimd::abs(value);
   }
   double mass = Measure && whole > 0 ? xsimd::reduce_add(masses) : 0;
   for (size_t j = 0; j < cols % width; ++j) {
-    const double value = (row[whole + j] - origin[whole + j]) * weight;
+    const double value = (row[whole + j] * scale - origin[whole + j]) * weight;
     sums[whole + j] += value;
     mass += greater(value, -value);
   }
@@ -69,11 +70,11 @@ void move_rows(const PickedRows<T>& given, const std::int32_t* from, const std::
     const T* row = row_at(rows, i);
     const double weight = weights != nullptr ? weights[rows.picks[i]] : 1;
     double* joined = totals + to[i] * (cols + kTallies);
-    add_row<false>(row, weight, origin, cols, joined);
+    add_row<false>(row, scale_at(rows, i), weight, origin, cols, joined);
     joined[cols + kRows] += 1;
     if (from[i] < 0) continue;
     double* left = totals + from[i] * (cols + kTallies);
-    const double mass = add_row<true>(row, -weight, origin, cols, left);
+    const double mass = add_row<true>(row, scale_at(rows, i), -weight, origin, cols, left);
     left[cols + kRows] -= 1;
     left[cols + kDepartedWeight] += weight;
     left[cols + kDepartedMass] += mass;

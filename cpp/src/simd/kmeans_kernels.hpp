@@ -18,6 +18,7 @@ enum Tally : std::size_t {
   kTallies,
 };
 
+/// Both apply the rows' scales.
 template <class T>
 struct SumKernels {
   /// Adds w(x − origin) to `sums` and w(x − origin)² to `squares`, column by column. `weights` may be null.

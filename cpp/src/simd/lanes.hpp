@@ -133,6 +133,11 @@ COVEY_INLINE const T* row_at(const PickedRows<T>& rows, size_t i) {
   return rows.data + static_cast<std::ptrdiff_t>(rows.picks != nullptr ? rows.picks[i] : i) * rows.stride;
 }
 
+template <class T>
+COVEY_INLINE double scale_at(const PickedRows<T>& rows, size_t i) {
+  return rows.scales == nullptr ? 1 : rows.scales[rows.picks != nullptr ? rows.picks[i] : i];
+}
+
 /// Starts fetching the row that comes a few after row `i`: the processor cannot guess scattered picks.
 template <class T>
 COVEY_INLINE void prefetch_ahead(const PickedRows<T>& rows, size_t i) {

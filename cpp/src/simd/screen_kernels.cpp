@@ -10,20 +10,23 @@ constexpr size_t kTileRows = kWidth == 16 ? 8 : 4;
 
 constexpr float kFar = 1e36F;  // the score of a lane that holds no centre
 
-template <class T>
-COVEY_INLINE Floats framed(const T* values, const T* origin, T scale) {
-  if constexpr (std::is_same_v<T, float>) {
-    return (load(values) - load(origin)) * scale;
+// One vector of a row, from column j on. Whatever rounds before the origin is subtracted rounds in float64.
+template <bool Scaled, class T>
+COVEY_INLINE Floats framed(const T* values, double row_scale, const FrameView& frame, size_t j) {
+  if constexpr (std::is_same_v<T, float> && !Scaled) {
+    return (load(values) - load(frame.float_origin + j)) * static_cast<float>(frame.scale);
   } else {
-    alignas(64) T moved[kWidth];
-    for (size_t j = 0; j < kWidth; j += kLanes<T>)
-      ((load(values + j) - load(origin + j)) * scale).store_aligned(moved + j);
-    return load_as<float>(moved);
+    alignas(64) float moved[kWidth];  // Compilers turn this loop into a few vector instructions.
+    for (size_t lane = 0; lane < kWidth; ++lane) {
+      const double value = Scaled ? values[lane] * row_scale : values[lane];
+      moved[lane] = static_cast<float>((value - frame.origin[j + lane]) * frame.scale);
+    }
+    return load(moved);
   }
 }
 
-template <class T>
-void to_frame(const PickedRows<T>& given, const T* origin, T scale, const FramedRows& framed_rows) {
+template <bool Scaled, class T>
+void frame_rows(const PickedRows<T>& given, const FrameView frame, const FramedRows& framed_rows) {
   const PickedRows<T> rows = given;  // Local copies, which the stores below cannot alias.
   const FramedRows out = framed_rows;
   const size_t tail = out.stride - kWidth;
@@ -35,10 +38,11 @@ void to_frame(const PickedRows<T>& given, const T* origin, T scale, const Framed
     for (size_t i = 0; i < count; ++i) {
       prefetch_ahead(rows, first + i);
       const T* row = row_at(rows, first + i);
+      const double scale = Scaled ? scale_at(rows, first + i) : 1;
       float* to = out.values + (first + i) * out.stride;
       Floats sum(0.0F);
       for (size_t j = 0; j < tail; j += kWidth) {
-        const Floats value = framed(row + j, origin + j, scale);
+        const Floats value = framed<Scaled>(row + j, scale, frame, j);
         value.store_aligned(to + j);
         sum = xsimd::fma(value, value, sum);
       }
@@ -47,13 +51,18 @@ void to_frame(const PickedRows<T>& given, const T* origin, T scale, const Framed
         for (size_t j = tail; j < rows.cols; ++j) staged[j - tail] = row[j];
         last = staged;
       }
-      const Floats value = xsimd::select(in_row, framed(last, origin + tail, scale), Floats(0.0F));
+      const Floats value = xsimd::select(in_row, framed<Scaled>(last, scale, frame, tail), Floats(0.0F));
       value.store_aligned(to + tail);
       squares[i] = xsimd::fma(value, value, sum);
     }
     for (size_t i = count; i < kWidth; ++i) squares[i] = Floats(0.0F);
     sum_each(squares).store_unaligned(out.norms + first);
   }
+}
+
+template <class T>
+void to_frame(const PickedRows<T>& rows, const FrameView& frame, const FramedRows& out) {
+  return rows.scales != nullptr ? frame_rows<true>(rows, frame, out) : frame_rows<false>(rows, frame, out);
 }
 
 // The length that a coarse unit stands for. It errs high, so that no coordinate overflows.

@@ -50,10 +50,17 @@ struct Screened {
   float* lower_others;  ///< at most the distance to any other of the centres
 };
 
+/// Both origins are padded to a whole number of vectors, and are equal if the rows are float32.
+struct FrameView {
+  const double* origin;
+  const float* float_origin;
+  double scale;
+};
+
 template <class T>
 struct FrameKernels {
-  /// Writes (row − origin) × scale. `origin` is padded to `out.stride`.
-  void (*to_frame)(const PickedRows<T>& rows, const T* origin, T scale, const FramedRows& out);
+  /// Writes (row − origin) × scale, after applying the rows' own scales.
+  void (*to_frame)(const PickedRows<T>& rows, const FrameView& frame, const FramedRows& out);
 };
 
 struct ScreenKernels {

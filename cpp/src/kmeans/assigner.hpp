@@ -1,0 +1,42 @@
+// The assignment step of Lloyd's algorithm. Each strategy has a file of its own, and all give the labels of
+// float64 brute force.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <vector>
+
+#include "core/team.hpp"
+#include "core/weights.hpp"
+#include "covey/views.hpp"
+#include "kmeans/totals.hpp"
+#include "search/points.hpp"
+
+namespace covey {
+
+/// Serves one run. What it is made from must outlive it.
+class Assigner {
+ public:
+  virtual ~Assigner() = default;
+
+  /// Labels the rows by the present centres. The rows that change cluster move in `totals`, if that is not
+  /// null.
+  virtual void assign(ClusterTotals* totals) = 0;
+
+  /// Call this between two assignments, with the squared distance that each centre has moved.
+  virtual void centers_moved(const std::vector<double>& squared_moves) = 0;
+
+  /// The latest labels in row order, perhaps followed by padding. A finished run may move them out.
+  virtual std::vector<std::int32_t>& labels() = 0;
+};
+
+/// For dense rows: skips rows and groups of centres by bounds on their distances.
+std::unique_ptr<Assigner> bounds_assigner(const Points& points, const Weights& weights,
+                                          const Matrix<double>& centers, Team& team);
+
+/// For sparse rows.
+std::unique_ptr<Assigner> sparse_assigner(const Points& points, const Weights& weights,
+                                          const Matrix<double>& centers, Team& team);
+
+}  // namespace covey

@@ -1,0 +1,84 @@
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "core/checks.hpp"
+#include "covey/bisecting_kmeans.hpp"
+#include "search/center_distances.hpp"
+
+namespace covey {
+namespace {
+
+constexpr std::size_t kBatchRows = 256;
+
+void check_hierarchy(const DataView& points, const DataView& centers, Span<std::int32_t> children) {
+  require(centers.cols() == points.cols(), "X has ", points.cols(), " features, but the centres have ",
+          centers.cols(), ".");
+  const auto splits = static_cast<std::int64_t>(children.size() / 2);
+  bool is_whole = children.size() == centers.rows() && children.size() % 2 == 0;
+  for (std::size_t side = 0; side < children.size(); ++side) {
+    const std::int64_t child = children[side];
+    is_whole = is_whole && (child < 0 ? -1 - child <= splits
+                                      : child > static_cast<std::int64_t>(side / 2) && child < splits);
+  }
+  require(is_whole, "The hierarchy of splits is malformed.");
+}
+
+// Takes a batch of rows down together, a level at a time.
+void descend(const CenterDistances& distances, Span<std::int32_t> children, std::size_t first,
+             std::size_t count, std::int32_t* labels, CenterDistances::Scratch& scratch, Team& team) {
+  std::uint32_t rows[kBatchRows];
+  std::int32_t sides[2][kBatchRows];
+  double squares[2][kBatchRows];
+  std::iota(rows, rows + count, 0);
+  std::fill_n(sides[0], count, 0);
+  std::fill_n(sides[1], count, 1);
+  const double error = distances.error();
+  for (std::size_t level = 1; count > 0; ++level) {
+    for (const int side : {0, 1}) distances.to_own(first, rows, count, sides[side], squares[side], scratch);
+    std::size_t descending = 0;
+    for (std::size_t i = 0; i < count; ++i) {
+      const std::size_t row = first + rows[i];
+      if (std::abs(squares[0][i] - squares[1][i]) <= error * (squares[0][i] + squares[1][i]) + 1e-300) {
+        for (const int side : {0, 1}) squares[side][i] = distances.reference(row, sides[side][i], scratch);
+      }
+      const std::int32_t child = children[sides[0][i] + (squares[1][i] < squares[0][i] ? 1 : 0)];
+      labels[row] = -1 - child;
+      rows[descending] = rows[i];
+      sides[0][descending] = 2 * child;
+      sides[1][descending] = 2 * child + 1;
+      descending += child >= 0 ? 1 : 0;
+    }
+    count = descending;
+    if (level % 64 == 0) team.poll();
+  }
+}
+
+}  // namespace
+
+std::vector<std::int32_t> bisecting_predict(const DataView& points, const Centers& split_centers,
+                                            Span<std::int32_t> split_children, const Execution& execution) {
+  check_shape(points);
+  check_hierarchy(points, split_centers.rows, split_children);
+  Team team(execution);
+  const bool is_cosine = split_centers.metric == CenterMetric::cosine;
+  const Buffer<double> scales = is_cosine ? unit_scales(points, team) : Buffer<double>();
+  if (!is_cosine) check_values(points, team);
+  std::vector<std::int32_t> labels = result_vector<std::int32_t>(points.rows());
+  if (split_children.empty()) return labels;
+
+  const Matrix<double> centers = checked_copy(split_centers.rows, "The hierarchy");
+  const CenterDistances distances({points, is_cosine ? scales.data() : nullptr}, centers, team);
+  PerWorker<CenterDistances::Scratch> scratches(team.size());
+  // Small batches of long rows, so that they stay in the cache from level to level.
+  const std::size_t batch = std::clamp<std::size_t>(16384 / Points{points}.values_per_row(), 16, kBatchRows);
+  team.for_blocks({points.rows(), 4 * batch}, [&](std::size_t begin, std::size_t end, std::size_t worker) {
+    for (std::size_t first = begin; first < end; first += batch) {
+      descend(distances, split_children, first, std::min(batch, end - first), labels.data(),
+              scratches[worker], team);
+    }
+  });
+  return labels;
+}
+
+}  // namespace covey

@@ -1,0 +1,60 @@
+#include "kmeans/input.hpp"
+
+#include <cmath>
+#include <cstdint>
+#include <limits>
+
+#include "core/checks.hpp"
+#include "core/machine.hpp"
+#include "kmeans/seeding.hpp"
+
+namespace covey {
+
+void check_job(const DataView& data, std::size_t n_clusters, double row_bytes) {
+  check_shape(data);
+  require(n_clusters >= 1 && n_clusters <= std::numeric_limits<std::int32_t>::max(),
+          "The 'n_clusters' parameter must be from 1 to 2147483647. Got ", n_clusters, " instead.");
+  require(data.rows() >= n_clusters, "n_samples=", data.rows(), " should be >= n_clusters=", n_clusters, ".");
+  // The centres are dense, and held with their sums and a copy for the search.
+  const double center_bytes = 24 * static_cast<double>(n_clusters) * static_cast<double>(data.cols());
+  require_memory(static_cast<double>(data.rows()) * row_bytes + center_bytes, "k-means",
+                 "Fit a sample of the rows and predict the rest, or use fewer clusters or columns.");
+}
+
+void check_stopping_rule(std::size_t max_iter, double tol) {
+  require(max_iter >= 1, "The 'max_iter' parameter must be at least 1.");
+  require(tol >= 0 && std::isfinite(tol), "The 'tol' parameter must be finite and at least 0. Got ", tol,
+          " instead.");
+}
+
+FitInput::FitInput(const DataView& data, Span<double> sample_weight, CenterMetric metric, bool needs_variance,
+                   Team& team)
+    : weights(sample_weight, data.rows()),
+      scales(metric == CenterMetric::cosine ? unit_scales(data, team) : Buffer<double>()),
+      points{data, scales.empty() ? nullptr : scales.data()},
+      columns(summarise_columns(points, weights, needs_variance, team)) {}
+
+Matrix<double> given_start(const DataView& start, const Points& points, std::size_t n_clusters) {
+  require(start.rows() == n_clusters, "The shape of the initial centers (", start.rows(), ", ", start.cols(),
+          ") does not match the number of clusters ", n_clusters, ".");
+  require(start.cols() == points.cols(), "The shape of the initial centers (", start.rows(), ", ",
+          start.cols(), ") does not match the number of features of the data ", points.cols(), ".");
+  Matrix<double> centers = checked_copy(start, "init");
+  for (std::size_t row = 0; points.scales != nullptr && row < centers.rows; ++row) {
+    require(normalise(centers.row(row), centers.cols), "Row ", row,
+            " of init is a zero vector, which has no direction for the cosine metric.");
+  }
+  return centers;
+}
+
+Matrix<double> drawn_start(KMeansInit init, const Points& points, const Weights& weights,
+                           std::size_t n_clusters, bool reports_progress, Random& random, Team& team) {
+  if (init == KMeansInit::plus_plus) {
+    return points.take(plus_plus_seeds(points, weights, n_clusters, 0, reports_progress, random, team));
+  }
+  require(weights.positive_rows() >= n_clusters, "Only ", weights.positive_rows(),
+          " rows have a positive sample_weight, fewer than n_clusters=", n_clusters, ".");
+  return points.take(random.distinct_rows(points.rows(), n_clusters, weights));
+}
+
+}  // namespace covey

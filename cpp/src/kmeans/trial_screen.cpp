@@ -1,0 +1,212 @@
+#include "kmeans/trial_screen.hpp"
+
+#include <algorithm>
+#include <atomic>
+#include <limits>
+#include <numeric>
+
+#include "core/buffer.hpp"
+#include "search/frame.hpp"
+#include "search/sparse_centers.hpp"
+#include "simd/center_kernels.hpp"
+#include "simd/kmeans_kernels.hpp"
+
+namespace covey {
+namespace {
+
+constexpr float kInfinity = std::numeric_limits<float>::infinity();
+
+// Keeps a mask of hits for each candidate and each vector's worth of rows.
+class MaskScreen : public TrialScreen {
+ public:
+  std::size_t list_hits(std::size_t trial, std::size_t block, std::uint32_t* rows) const override {
+    return kernels.list_hits(hits_.data() + first_mask(trial, block), tiles_in(block), rows);
+  }
+
+ protected:
+  MaskScreen(Blocks cut, std::size_t trials) : blocks(cut), hits_(trials * ceil_div(cut.count, lanes)) {}
+
+  std::size_t first_mask(std::size_t trial, std::size_t block) const {
+    return trial * tiles() + blocks.begin(block) / lanes;
+  }
+  std::uint16_t* masks(std::size_t trial, std::size_t block) {
+    return hits_.data() + first_mask(trial, block);
+  }
+  std::size_t tiles() const { return ceil_div(blocks.count, lanes); }
+  std::size_t tiles_in(std::size_t block) const {
+    return ceil_div(blocks.end(block) - blocks.begin(block), lanes);
+  }
+
+  const simd::KMeansKernels& kernels = simd::kernels<simd::KMeansKernels>();
+  std::size_t lanes = kernels.lanes;
+  Blocks blocks;
+
+ private:
+  Buffer<std::uint16_t> hits_;
+};
+
+// Works on a float32 copy with the rows across the lanes, so that a pass runs at the speed of memory.
+class DenseScreen final : public MaskScreen {
+ public:
+  DenseScreen(const Points& points, const Weights& weights, const double* closest, Blocks cut,
+              std::size_t trials, Team& team)
+      : MaskScreen(cut, trials),
+        weights_(weights),
+        closest_(closest),
+        team_(team),
+        cols_(points.cols()),
+        frame_(points.take(Frame::sample_rows(points.rows())), points.data.is_float32()),
+        values_(tiles() * lanes * cols_),
+        norms_(tiles() * lanes),
+        thresholds_(norms_.size()),
+        float_weights_(weights.are_given() ? norms_.size() : 0, 0.0F),
+        block_gains_(trials * blocks.number()) {
+    std::fill(thresholds_.begin() + points.rows(), thresholds_.end(), -kInfinity);
+    std::atomic<bool> in_range{frame_.is_usable()};
+    team.for_blocks(blocks, [&](std::size_t begin, std::size_t end, std::size_t) {
+      with_value_type(points.data, [&](auto zero) { lay_out<decltype(zero)>(points, begin, end); });
+      for (std::size_t row = begin; row < end; ++row) {
+        if (!(norms_[row] < simd::kLargestScreenNorm)) in_range = false;
+        set_threshold(row);
+        // A positive weight must not round to zero.
+        if (weights.are_given() && weights[row] > 0)
+          float_weights_[row] = static_cast<float>(weights[row] / weights.largest() + 1e-30);
+      }
+    });
+    can_screen_ = in_range;
+  }
+
+  std::vector<double> try_candidates(const std::vector<std::size_t>& candidates) override {
+    const std::size_t trials = candidates.size();
+    std::vector<double> bounds(trials, can_screen_ ? 0 : kInfinity);
+    if (!can_screen_) return bounds;
+    std::vector<float> packed(trials * (cols_ + 1));
+    for (std::size_t trial = 0; trial < trials; ++trial) {
+      const std::size_t row = candidates[trial];
+      const float* lane = values_.data() + row / lanes * lanes * cols_ + row % lanes;
+      packed[trial * (cols_ + 1)] = norms_[row] * (1 - frame_.error());
+      for (std::size_t j = 0; j < cols_; ++j) packed[trial * (cols_ + 1) + 1 + j] = 2 * lane[j * lanes];
+    }
+    // Alternate directions start each pass on the blocks that the last one left in the cache.
+    backwards_ = !backwards_;
+    team_.for_each(blocks.number(), [&](std::size_t task, std::size_t) {
+      const std::size_t block = backwards_ ? blocks.number() - 1 - task : task;
+      const std::size_t begin = blocks.begin(block);
+      const simd::SeedingTiles part{values_.data() + begin * cols_, thresholds_.data() + begin,
+                                    weights_.are_given() ? float_weights_.data() + begin : nullptr,
+                                    tiles_in(block), cols_};
+      kernels.try_candidates(part, packed.data(), trials, masks(0, block), tiles(),
+                             block_gains_.data() + block * trials);
+    });
+    for (std::size_t block = 0; block < blocks.number(); ++block) {
+      for (std::size_t trial = 0; trial < trials; ++trial)
+        bounds[trial] += block_gains_[block * trials + trial];
+    }
+    // The margins cover the rounding and the underflow of the float32 sums.
+    const double underflow = 1e-37 * static_cast<double>(blocks.count);
+    for (double& bound : bounds)
+      bound = (bound * (1 + 1e-4) + underflow) / frame_.scale() / frame_.scale() * weights_.largest();
+    return bounds;
+  }
+
+  std::size_t list_hits(std::size_t trial, std::size_t block, std::uint32_t* rows) const override {
+    if (can_screen_) return MaskScreen::list_hits(trial, block, rows);
+    const std::size_t count = blocks.end(block) - blocks.begin(block);
+    std::iota(rows, rows + count, 0);
+    return count;
+  }
+
+  void closest_changed(std::size_t block, const std::uint32_t* rows, std::size_t count) override {
+    for (std::size_t i = 0; i < count; ++i) set_threshold(blocks.begin(block) + rows[i]);
+  }
+
+ private:
+  template <class T>
+  void lay_out(const Points& points, std::size_t begin, std::size_t end) {
+    Buffer<T> copied;
+    FramedBuffer buffer;
+    const simd::PickedRows<T> rows = points.block(begin, end, copied);
+    for (std::size_t first = begin; first < end; first += lanes) {
+      const std::size_t count = std::min(lanes, end - first);
+      const simd::FramedRows framed = frame_.move_in(simd::part_of(rows, first - begin, count), buffer);
+      float* tile = values_.data() + first * cols_;
+      if (count < lanes) std::fill_n(tile, lanes * cols_, 0.0F);
+      const MatrixView<float> view{framed.values, count, cols_, static_cast<std::ptrdiff_t>(framed.stride)};
+      simd::kernels<simd::CenterKernels<float>>().transpose(simd::pick_all(view), tile, lanes);
+      std::copy_n(framed.norms, count, norms_.data() + first);
+    }
+  }
+
+  // Widened by the screen's error, so that a gain in float32 is at least the true one.
+  void set_threshold(std::size_t row) {
+    const double error = frame_.error();
+    const double closest = std::min(closest_[row] * frame_.scale() * frame_.scale(), 1e32);
+    thresholds_[row] = static_cast<float>(closest * (1 + error) - std::min(norms_[row], 1e32F) * (1 - error) +
+                                          simd::kScreenUnderflow);
+  }
+
+  const Weights& weights_;
+  const double* closest_;
+  Team& team_;
+  std::size_t cols_;
+  Frame frame_;
+  Buffer<float> values_, norms_, thresholds_, float_weights_, block_gains_;
+  bool can_screen_ = false;
+  bool backwards_ = false;
+};
+
+class SparseScreen final : public MaskScreen {
+ public:
+  SparseScreen(const Points& points, const Weights& weights, const double* closest, Blocks cut,
+               std::size_t trials, Team& team)
+      : MaskScreen(cut, trials), points_(points), weights_(weights), closest_(closest), team_(team) {}
+
+  std::vector<double> try_candidates(const std::vector<std::size_t>& candidates) override {
+    const std::size_t trials = candidates.size();
+    const Matrix<double> dense = points_.take(candidates);
+    SparseCenters centers(dense);
+    centers.refresh(points_.rows() * points_.values_per_row(), team_);
+    Matrix<double> gains(blocks.number(), trials);
+    team_.for_each(blocks.number(), [&](std::size_t block, std::size_t) {
+      SparseRow stored;
+      Buffer<double> squares;
+      std::vector<double> sums(trials);
+      for (std::size_t trial = 0; trial < trials; ++trial)
+        std::fill_n(masks(trial, block), tiles_in(block), 0);
+      for (std::size_t i = 0, row = blocks.begin(block); row < blocks.end(block); ++i, ++row) {
+        points_.read(row, stored);
+        centers.to_all(stored, squares);
+        for (std::size_t trial = 0; trial < trials; ++trial) {
+          const double gain = closest_[row] * (1 + 1e-9) - squares[trial];
+          if (gain <= 0) continue;
+          sums[trial] += weights_[row] * gain;
+          masks(trial, block)[i / lanes] |= 1U << i % lanes;
+        }
+      }
+      std::copy(sums.begin(), sums.end(), gains.row(block));
+    });
+    std::vector<double> bounds(trials);
+    for (std::size_t i = 0; i < gains.values.size(); ++i) bounds[i % trials] += gains.values[i];
+    return bounds;
+  }
+
+  void closest_changed(std::size_t, const std::uint32_t*, std::size_t) override {}
+
+ private:
+  Points points_;
+  const Weights& weights_;
+  const double* closest_;
+  Team& team_;
+};
+
+}  // namespace
+
+std::unique_ptr<TrialScreen> make_trial_screen(const Points& points, const Weights& weights,
+                                               const double* closest, Blocks blocks, std::size_t trials,
+                                               Team& team) {
+  if (points.data.is_sparse())
+    return std::make_unique<SparseScreen>(points, weights, closest, blocks, trials, team);
+  return std::make_unique<DenseScreen>(points, weights, closest, blocks, trials, team);
+}
+
+}  // namespace covey

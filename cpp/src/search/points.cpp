@@ -1,0 +1,111 @@
+#include "search/points.hpp"
+
+#include <algorithm>
+#include <atomic>
+#include <cmath>
+#include <numeric>
+
+#include "core/checks.hpp"
+#include "simd/center_kernels.hpp"
+
+namespace covey {
+namespace {
+
+constexpr double kSmallestSafeSquare = 1e-250;
+
+// Infinite for a vector that is zero, or too short for the result to exist.
+double inverse_length(const double* values, std::size_t count) {
+  const double square = std::transform_reduce(values, values + count, values, 0.0);
+  if (square > kSmallestSafeSquare) return 1 / std::sqrt(square);
+  constexpr double kBoost = 0x1p600;  // keeps the squares of tiny values from underflowing
+  const auto boosted_square = [](double value) { return (value * kBoost) * (value * kBoost); };
+  return kBoost /
+         std::sqrt(std::transform_reduce(values, values + count, 0.0, std::plus<>(), boosted_square));
+}
+
+// Returns false if a row is zero, or may hold a bad value.
+template <class T>
+bool write_dense_scales(const Points& points, std::size_t begin, std::size_t end, const double* zeros,
+                        double* out) {
+  Buffer<T> copied;
+  simd::kernels<simd::CenterKernels<T>>().squared_to_own(points.block(begin, end, copied), zeros, nullptr,
+                                                         out + begin);
+  bool ordinary = true;
+  for (std::size_t row = begin; row < end; ++row) {
+    ordinary = ordinary && out[row] > kSmallestSafeSquare && out[row] < kLargestValue * kLargestValue;
+    out[row] = out[row] > kSmallestSafeSquare ? 1 / std::sqrt(out[row])
+                                              : inverse_length(points.take({row}).row(0), points.cols());
+  }
+  return ordinary;
+}
+
+}  // namespace
+
+void Points::read(std::size_t row, SparseRow& out) const {
+  const std::size_t stored = subset.empty() ? row : subset[row];
+  const double factor = scale(row);
+  data.visit_sparse([&](const auto& view) {
+    const auto begin = view.row_starts[stored];
+    const auto end = view.row_starts[stored + 1];
+    out.columns.resize(end - begin);
+    out.values.resize(end - begin);
+    std::copy(view.columns + begin, view.columns + end, out.columns.begin());
+    std::transform(view.values + begin, view.values + end, out.values.begin(),
+                   [&](double value) { return value * factor; });
+  });
+}
+
+Matrix<double> Points::take(const std::vector<std::size_t>& listed) const {
+  Matrix<double> taken(listed.size(), cols());
+  for (std::size_t i = 0; i < listed.size(); ++i) {
+    const std::size_t stored = subset.empty() ? listed[i] : subset[listed[i]];
+    copy_rows(data, stored, stored + 1, taken.row(i));
+    for (std::size_t j = 0; scales != nullptr && j < taken.cols; ++j) taken(i, j) *= scales[listed[i]];
+  }
+  return taken;
+}
+
+std::size_t Points::values_per_row() const {
+  if (!data.is_sparse()) return cols();
+  return data.visit_sparse(
+      [](const auto& view) { return static_cast<std::size_t>(view.row_starts[view.rows]) / view.rows + 1; });
+}
+
+Buffer<double> unit_scales(const DataView& data, Team& team) {
+  const Points points{data};
+  if (data.is_sparse()) check_values(data, team);
+  Buffer<double> scales(data.rows());
+  const std::vector<double> zeros(data.is_sparse() ? 0 : data.cols());
+  std::atomic<bool> ordinary{!data.is_sparse()};
+  team.for_blocks({data.rows(), rows_per_task(4 * points.values_per_row())},
+                  [&](std::size_t begin, std::size_t end, std::size_t) {
+                    if (data.is_sparse()) {
+                      SparseRow stored;
+                      for (std::size_t row = begin; row < end; ++row) {
+                        points.read(row, stored);
+                        scales[row] = inverse_length(stored.values.data(), stored.values.size());
+                      }
+                    } else if (!with_value_type(data, [&](auto zero) {
+                                 return write_dense_scales<decltype(zero)>(points, begin, end, zeros.data(),
+                                                                           scales.data());
+                               })) {
+                      ordinary = false;
+                    }
+                  });
+  if (ordinary) return scales;
+  if (!data.is_sparse()) check_values(data, team);
+  for (std::size_t row = 0; row < scales.size(); ++row) {
+    require(std::isfinite(scales[row]), "Row ", row,
+            " of X is a zero vector, which has no direction for the cosine metric: drop it.");
+  }
+  return scales;
+}
+
+bool normalise(double* values, std::size_t count) {
+  const double scale = inverse_length(values, count);
+  if (!std::isfinite(scale)) return false;
+  for (std::size_t j = 0; j < count; ++j) values[j] *= scale;
+  return true;
+}
+
+}  // namespace covey

@@ -1,0 +1,53 @@
+// Distances from sparse rows to dense centres, in time that follows the rows' stored values.
+//
+// They come from ‖x‖² + ‖c‖² − 2x·c in float64. Where that cannot tell two centres apart, or has cancelled,
+// the reference distance is summed over the columns in which the row or the centre is not zero.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <mutex>
+#include <vector>
+
+#include "core/buffer.hpp"
+#include "core/team.hpp"
+#include "search/points.hpp"
+#include "simd/center_kernels.hpp"
+
+namespace covey {
+
+class SparseCenters {
+ public:
+  /// `centers` has contiguous rows, and must outlive this.
+  explicit SparseCenters(const DataView& centers) : centers_(centers) {}
+
+  /// Takes in the centres' present values. `values_to_come` is about how many stored values will be held
+  /// against all the centres: for enough of them, a transposed copy of the centres pays.
+  void refresh(std::size_t values_to_come, Team& team);
+
+  double reference(const SparseRow& row, std::size_t center) const;
+
+  /// These are accurate to 1e-9 or better. `to_all` resizes `out`.
+  double to_one(const SparseRow& row, std::size_t center) const;
+  void to_all(const SparseRow& row, Buffer<double>& out) const;
+
+  /// The centre that the reference picks. The two distances are as accurate as the expansion.
+  simd::ExactNearest nearest(const SparseRow& row, Buffer<double>& scratch) const;
+
+ private:
+  struct Support {
+    std::once_flag listed;
+    std::vector<std::size_t> columns;
+  };
+
+  double dot(const SparseRow& row, std::size_t center) const;
+  void expand_all(const SparseRow& row, double row_norm, Buffer<double>& out) const;
+  double mend(double expanded, const SparseRow& row, double row_norm, std::size_t center) const;
+
+  DataView centers_;
+  std::vector<double> norms_;
+  Buffer<double> by_column_;               // may be empty
+  mutable std::vector<Support> supports_;  // each centre's non-zero columns, listed when first needed
+};
+
+}  // namespace covey
