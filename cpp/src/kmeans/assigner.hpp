@@ -11,6 +11,7 @@
 #include "core/weights.hpp"
 #include "covey/views.hpp"
 #include "kmeans/totals.hpp"
+#include "search/flat_tree.hpp"
 #include "search/points.hpp"
 
 namespace covey {
@@ -34,6 +35,17 @@ class Assigner {
 /// For dense rows: skips rows and groups of centres by bounds on their distances.
 std::unique_ptr<Assigner> bounds_assigner(const Points& points, const Weights& weights,
                                           const Matrix<double>& centers, Team& team);
+
+/// For dense rows and two centres.
+std::unique_ptr<Assigner> pair_assigner(const Points& points, const Weights& weights,
+                                        const Matrix<double>& centers, Team& team);
+
+constexpr std::size_t kMostBoxColumns = 3;
+
+/// For the rows of a KD-tree with up to kMostBoxColumns columns: skips whole boxes.
+template <class T>
+std::unique_ptr<Assigner> box_assigner(const FlatTree<T>& tree, const Weights& weights,
+                                       const Matrix<double>& centers, Team& team);
 
 /// For sparse rows.
 std::unique_ptr<Assigner> sparse_assigner(const Points& points, const Weights& weights,

@@ -243,7 +243,8 @@ BisectingKMeansResult bisecting_kmeans(const DataView& points, const BisectingKM
   check_stopping_rule(options.max_iter, options.tol);
   require(options.n_init >= 1, "The 'n_init' parameter must be at least 1.");
   Team team(execution);
-  const FitInput input(points, options.sample_weight, options.metric, false, team);
+  const FitInput input(points, checked_weights(options.sample_weight, points.rows(), options.n_clusters),
+                       options.metric, false, team);
   return Bisector(input, options, team).run();
 }
 

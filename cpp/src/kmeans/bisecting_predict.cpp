@@ -1,5 +1,5 @@
 #include <algorithm>
-#include <cmath>
+
 #include <numeric>
 
 #include "core/checks.hpp"
@@ -9,7 +9,7 @@
 namespace covey {
 namespace {
 
-constexpr std::size_t kBatchRows = 256;
+constexpr std::size_t kBatchRows = CenterDistances::kLargestPairBatch;
 
 void check_hierarchy(const DataView& points, const DataView& centers, Span<std::int32_t> children) {
   require(centers.cols() == points.cols(), "X has ", points.cols(), " features, but the centres have ",
@@ -28,25 +28,19 @@ void check_hierarchy(const DataView& points, const DataView& centers, Span<std::
 void descend(const CenterDistances& distances, Span<std::int32_t> children, std::size_t first,
              std::size_t count, std::int32_t* labels, CenterDistances::Scratch& scratch, Team& team) {
   std::uint32_t rows[kBatchRows];
-  std::int32_t sides[2][kBatchRows];
-  double squares[2][kBatchRows];
+  std::int32_t pairs[kBatchRows];
+  std::int32_t sides[kBatchRows];
+  double leads[kBatchRows];
   std::iota(rows, rows + count, 0);
-  std::fill_n(sides[0], count, 0);
-  std::fill_n(sides[1], count, 1);
-  const double error = distances.error();
+  std::fill_n(pairs, count, 0);
   for (std::size_t level = 1; count > 0; ++level) {
-    for (const int side : {0, 1}) distances.to_own(first, rows, count, sides[side], squares[side], scratch);
+    distances.nearer_of_pair(first, rows, count, pairs, sides, leads, scratch);
     std::size_t descending = 0;
     for (std::size_t i = 0; i < count; ++i) {
-      const std::size_t row = first + rows[i];
-      if (std::abs(squares[0][i] - squares[1][i]) <= error * (squares[0][i] + squares[1][i]) + 1e-300) {
-        for (const int side : {0, 1}) squares[side][i] = distances.reference(row, sides[side][i], scratch);
-      }
-      const std::int32_t child = children[sides[0][i] + (squares[1][i] < squares[0][i] ? 1 : 0)];
-      labels[row] = -1 - child;
+      const std::int32_t child = children[pairs[i] + sides[i]];
+      labels[first + rows[i]] = -1 - child;
       rows[descending] = rows[i];
-      sides[0][descending] = 2 * child;
-      sides[1][descending] = 2 * child + 1;
+      pairs[descending] = 2 * child;
       descending += child >= 0 ? 1 : 0;
     }
     count = descending;
@@ -70,8 +64,7 @@ std::vector<std::int32_t> bisecting_predict(const DataView& points, const Center
   const Matrix<double> centers = checked_copy(split_centers.rows, "The hierarchy");
   const CenterDistances distances({points, is_cosine ? scales.data() : nullptr}, centers, team);
   PerWorker<CenterDistances::Scratch> scratches(team.size());
-  // Small batches of long rows, so that they stay in the cache from level to level.
-  const std::size_t batch = std::clamp<std::size_t>(16384 / Points{points}.values_per_row(), 16, kBatchRows);
+  const std::size_t batch = distances.pair_batch();
   team.for_blocks({points.rows(), 4 * batch}, [&](std::size_t begin, std::size_t end, std::size_t worker) {
     for (std::size_t first = begin; first < end; first += batch) {
       descend(distances, split_children, first, std::min(batch, end - first), labels.data(),

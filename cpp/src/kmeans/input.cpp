@@ -21,15 +21,22 @@ void check_job(const DataView& data, std::size_t n_clusters, double row_bytes) {
                  "Fit a sample of the rows and predict the rest, or use fewer clusters or columns.");
 }
 
+Weights checked_weights(Span<double> sample_weight, std::size_t rows, std::size_t n_clusters) {
+  const Weights weights(sample_weight, rows);
+  require(weights.positive_rows() >= n_clusters, "Only ", weights.positive_rows(),
+          " rows have a positive sample_weight, fewer than n_clusters=", n_clusters, ".");
+  return weights;
+}
+
 void check_stopping_rule(std::size_t max_iter, double tol) {
   require(max_iter >= 1, "The 'max_iter' parameter must be at least 1.");
   require(tol >= 0 && std::isfinite(tol), "The 'tol' parameter must be finite and at least 0. Got ", tol,
           " instead.");
 }
 
-FitInput::FitInput(const DataView& data, Span<double> sample_weight, CenterMetric metric, bool needs_variance,
+FitInput::FitInput(const DataView& data, const Weights& checked, CenterMetric metric, bool needs_variance,
                    Team& team)
-    : weights(sample_weight, data.rows()),
+    : weights(checked),
       scales(metric == CenterMetric::cosine ? unit_scales(data, team) : Buffer<double>()),
       points{data, scales.empty() ? nullptr : scales.data()},
       columns(summarise_columns(points, weights, needs_variance, team)) {}
@@ -52,8 +59,6 @@ Matrix<double> drawn_start(KMeansInit init, const Points& points, const Weights&
   if (init == KMeansInit::plus_plus) {
     return points.take(plus_plus_seeds(points, weights, n_clusters, 0, reports_progress, random, team));
   }
-  require(weights.positive_rows() >= n_clusters, "Only ", weights.positive_rows(),
-          " rows have a positive sample_weight, fewer than n_clusters=", n_clusters, ".");
   return points.take(random.distinct_rows(points.rows(), n_clusters, weights));
 }
 

@@ -16,10 +16,13 @@ namespace covey {
 /// Checks the shape of the job, and that `row_bytes` a row and the centres fit in memory.
 void check_job(const DataView& data, std::size_t n_clusters, double row_bytes);
 
+/// A row of weight 0 counts as left out, so there must be enough of the others.
+Weights checked_weights(Span<double> sample_weight, std::size_t rows, std::size_t n_clusters);
+
 void check_stopping_rule(std::size_t max_iter, double tol);
 
 struct FitInput {
-  FitInput(const DataView& data, Span<double> sample_weight, CenterMetric metric, bool needs_variance,
+  FitInput(const DataView& data, const Weights& checked, CenterMetric metric, bool needs_variance,
            Team& team);
 
   /// From a sum of squared distances to the metric's inertia.

@@ -60,7 +60,8 @@ KMeansResult kmeans(const DataView& points, const KMeansOptions& options, const 
             bytes_per_row(points, !is_given && options.init == KMeansInit::plus_plus));
   check_stopping_rule(options.max_iter, options.tol);
   Team team(execution);
-  const FitInput input(points, options.sample_weight, options.metric, options.tol > 0, team);
+  const FitInput input(points, checked_weights(options.sample_weight, points.rows(), options.n_clusters),
+                       options.metric, options.tol > 0, team);
 
   Random random(options.random_state);
   Lloyd lloyd({input.points, input.weights, input.columns.origin, options.max_iter,
@@ -88,7 +89,7 @@ std::vector<std::size_t> kmeans_plusplus(const DataView& points, const KMeansPlu
           kMostTrials, ".");
   check_job(points, options.n_clusters,
             bytes_per_row(points, true) + static_cast<double>(options.n_local_trials) / 2);
-  const Weights weights(options.sample_weight, points.rows());
+  const Weights weights = checked_weights(options.sample_weight, points.rows(), options.n_clusters);
   Team team(execution);
   check_values(points, team);
   Random random(options.random_state);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 #include <numeric>
 #include <utility>
 
@@ -40,6 +41,7 @@ class CenterUpdate {
       copy_rows(centers_, cluster, cluster + 1, rounded.data());
       const double move = std::sqrt(squared_moves_[cluster]) + std::sqrt(replace(cluster, rounded.data()));
       squared_moves_[cluster] = move * move;
+      if (cluster % rows_per_task(centers_.cols) == 0) team_.poll();
     }
   }
 
@@ -84,10 +86,27 @@ class CenterUpdate {
   bool relocated_ = false;
 };
 
+// Building the tree costs as much as several rounds, and boxes are skipped only if a cluster spans many.
+bool boxes_pay(const LloydJob& job, std::size_t centers) {
+  const std::size_t rows = job.points.rows();
+  const std::size_t cols = job.points.cols();
+  return cols <= kMostBoxColumns && job.points.scales == nullptr && job.max_iter >= 5 && centers > 2 &&
+         rows >= 2048 && rows / centers >= (cols < 3 ? 32 : 256) &&
+         rows <= std::numeric_limits<std::int32_t>::max();
+}
+
 }  // namespace
 
 std::unique_ptr<Assigner> Lloyd::assigner_for(const Matrix<double>& centers) {
   if (job_.points.data.is_sparse()) return sparse_assigner(job_.points, job_.weights, centers, team_);
+  if (centers.rows == 2) return pair_assigner(job_.points, job_.weights, centers, team_);
+  if (boxes_pay(job_, centers.rows)) {
+    return with_value_type(job_.points.data, [&](auto zero) {
+      auto& tree = std::get<std::optional<FlatTree<decltype(zero)>>>(trees_);
+      if (!tree) tree.emplace(job_.points.data, team_);
+      return box_assigner(*tree, job_.weights, centers, team_);
+    });
+  }
   return bounds_assigner(job_.points, job_.weights, centers, team_);
 }
 

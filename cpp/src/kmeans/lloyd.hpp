@@ -2,6 +2,8 @@
 
 #include <cstddef>
 #include <memory>
+#include <optional>
+#include <tuple>
 #include <vector>
 
 #include "core/team.hpp"
@@ -45,6 +47,8 @@ class Lloyd {
  private:
   LloydJob job_;
   Team& team_;
+  /// Built for the first run that filters boxes, and kept for the rest.
+  std::tuple<std::optional<FlatTree<float>>, std::optional<FlatTree<double>>> trees_;
 };
 
 }  // namespace covey

@@ -13,7 +13,7 @@ class SparseAssigner final : public Assigner {
       : points_(points),
         weights_(weights),
         team_(team),
-        centers_(centers),
+        centers_(centers, SparseCenters::Use::labels),
         blocks_{points.rows(), rows_per_task(points.values_per_row() * (centers.rows + 16) / 4)},
         labels_(points.rows(), -1),
         found_(points.rows()) {}

@@ -164,7 +164,7 @@ class SparseScreen final : public MaskScreen {
   std::vector<double> try_candidates(const std::vector<std::size_t>& candidates) override {
     const std::size_t trials = candidates.size();
     const Matrix<double> dense = points_.take(candidates);
-    SparseCenters centers(dense);
+    SparseCenters centers(dense, SparseCenters::Use::distances);
     centers.refresh(points_.rows() * points_.values_per_row(), team_);
     Matrix<double> gains(blocks.number(), trials);
     team_.for_each(blocks.number(), [&](std::size_t block, std::size_t) {

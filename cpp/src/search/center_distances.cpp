@@ -24,11 +24,25 @@ simd::PickedRows<T> gather(const Points& points, const MatrixView<T>& view, std:
   return rows;
 }
 
+// Calls `body(kernels, rows)` for some dense rows.
+template <class Body>
+void with_rows(const Points& points, std::size_t first, const std::uint32_t* picks, std::size_t count,
+               CenterDistances::Scratch& scratch, const Body& body) {
+  points.data.visit([&](const auto& view) {
+    using T = typename std::decay_t<decltype(view)>::Value;
+    const auto& kernels = simd::kernels<simd::CenterKernels<T>>();
+    Buffer<T>& room = room_for(T{}, scratch);
+    if (picks == nullptr) return body(kernels, points.block(first, first + count, room));
+    if (!view.has_contiguous_rows()) return body(kernels, gather(points, view, first, picks, count, scratch));
+    body(kernels, simd::pick_from(points.block(first, view.rows, room), picks, count));
+  });
+}
+
 }  // namespace
 
 CenterDistances::CenterDistances(const Points& points, const Matrix<double>& centers, Team& team,
                                  bool against_all)
-    : points_(points), centers_(centers), sparse_(centers) {
+    : points_(points), centers_(centers), sparse_(centers, SparseCenters::Use::distances) {
   if (points.data.is_sparse())
     sparse_.refresh(against_all ? points.rows() * points.values_per_row() : 0, team);
 }
@@ -43,19 +57,37 @@ void CenterDistances::to_own(std::size_t first, const std::uint32_t* picks, std:
     }
     return;
   }
-  points_.data.visit([&](const auto& view) {
-    using T = typename std::decay_t<decltype(view)>::Value;
-    Buffer<T>& room = room_for(T{}, scratch);
-    const simd::PickedRows<T> rows =
-        picks == nullptr             ? points_.block(first, first + count, room)
-        : view.has_contiguous_rows() ? simd::pick_from(points_.block(first, view.rows, room), picks, count)
-                                     : gather(points_, view, first, picks, count, scratch);
-    simd::kernels<simd::CenterKernels<T>>().squared_to_own(rows, centers_.values.data(), labels, out);
+  with_rows(points_, first, picks, count, scratch, [&](const auto& kernels, const auto& rows) {
+    kernels.squared_to_own(rows, centers_.values.data(), labels, out);
   });
 }
 
-double CenterDistances::error() const {
-  return static_cast<double>(points_.cols() + 8) * 0x1p-50 * (points_.data.is_sparse() ? 1e5 : 1);
+void CenterDistances::nearer_of_pair(std::size_t first, const std::uint32_t* picks, std::size_t count,
+                                     const std::int32_t* labels, std::int32_t* sides, double* leads,
+                                     Scratch& scratch) const {
+  double to_first[kLargestPairBatch];
+  double to_second[kLargestPairBatch];
+  double* const squares[] = {to_first, to_second};
+  const auto pair_of = [&](std::size_t i) -> std::size_t { return labels != nullptr ? labels[i] : 0; };
+  double error = static_cast<double>(points_.cols() + 8) * 0x1p-50;
+  if (points_.data.is_sparse()) {
+    error /= SparseCenters::kLeastShare;
+    for (std::size_t i = 0; i < count; ++i) {
+      points_.read(first + picks[i], scratch.row);
+      for (const int side : {0, 1}) squares[side][i] = sparse_.to_one(scratch.row, pair_of(i) + side);
+    }
+  } else {
+    with_rows(points_, first, picks, count, scratch, [&](const auto& kernels, const auto& rows) {
+      kernels.squared_to_pair(rows, centers_.values.data(), labels, squares);
+    });
+  }
+  for (double* values : squares) std::fill(values + count, values + round_up(count, simd::kMaxLanes), 0.0);
+  simd::kernels<simd::CenterKernels<double>>().compare(squares, count, error, sides, leads);
+  for (std::size_t i = 0; i < count; ++i) {
+    if (leads[i] > 0) continue;
+    const std::size_t row = first + picks[i];
+    sides[i] = reference(row, pair_of(i) + 1, scratch) < reference(row, pair_of(i), scratch) ? 1 : 0;
+  }
 }
 
 Buffer<double> CenterDistances::to_own(const std::int32_t* labels, Team& team) const {

@@ -145,8 +145,8 @@ class Query {
 
   // Calls `use(centers, row, stored, scratch, block, worker)` for each sparse row.
   template <class Use>
-  void for_each_sparse_row(const Use& use) {
-    SparseCenters centers(centers_);
+  void for_each_sparse_row(SparseCenters::Use purpose, const Use& use) {
+    SparseCenters centers(centers_, purpose);
     centers.refresh(points_.rows() * points_.values_per_row(), team_);
     const Blocks cut = blocks(1);
     team_.for_each(cut.number(), [&](std::size_t block, std::size_t worker) {
@@ -161,8 +161,9 @@ class Query {
 
   template <class Use>
   void label_sparse(const Use& use) {
-    for_each_sparse_row([&](const SparseCenters& centers, std::size_t row, const SparseRow& stored,
-                            Buffer<double>& scratch, std::size_t block, std::size_t worker) {
+    for_each_sparse_row(SparseCenters::Use::labels, [&](const SparseCenters& centers, std::size_t row,
+                                                        const SparseRow& stored, Buffer<double>& scratch,
+                                                        std::size_t block, std::size_t worker) {
       const auto label = static_cast<std::int32_t>(centers.nearest(stored, scratch).position);
       use(row, 1, &label, block, worker);
     });
@@ -171,8 +172,9 @@ class Query {
   template <class Out>
   void sparse_distances(Out* out) {
     const std::size_t count = centers_.rows();
-    for_each_sparse_row([&](const SparseCenters& centers, std::size_t row, const SparseRow& stored,
-                            Buffer<double>& squares, std::size_t, std::size_t) {
+    for_each_sparse_row(SparseCenters::Use::distances, [&](const SparseCenters& centers, std::size_t row,
+                                                           const SparseRow& stored, Buffer<double>& squares,
+                                                           std::size_t, std::size_t) {
       centers.to_all(stored, squares);
       std::transform(squares.data(), squares.data() + count, out + row * count, [&](double square) {
         return static_cast<Out>(is_cosine_ ? square / 2 : std::sqrt(square));

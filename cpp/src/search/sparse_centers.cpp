@@ -10,6 +10,8 @@
 namespace covey {
 namespace {
 
+constexpr double kLargestFloatNorm = 1e30;
+
 double squared_norm(const SparseRow& row) {
   return std::transform_reduce(row.values.begin(), row.values.end(), row.values.begin(), 0.0);
 }
@@ -21,7 +23,7 @@ void SparseCenters::refresh(std::size_t values_to_come, Team& team) {
   const std::size_t cols = centers_.cols();
   supports_ = std::vector<Support>(count);
   norms_.resize(count);
-  by_column_.resize(values_to_come > cols ? count * cols + simd::kMaxLanes : 0);
+
   const std::vector<double> zeros(cols);
   centers_.visit([&](const auto& view) {
     using T = typename std::decay_t<decltype(view)>::Value;
@@ -29,13 +31,20 @@ void SparseCenters::refresh(std::size_t values_to_come, Team& team) {
       simd::kernels<simd::CenterKernels<T>>().squared_to_own(simd::pick_all(view.slice(begin, end)),
                                                              zeros.data(), nullptr, norms_.data() + begin);
     });
-    if (by_column_.empty()) return;
-    std::fill(by_column_.end() - simd::kMaxLanes, by_column_.end(), 0.0);
+    if (values_to_come <= cols) return;
     const MatrixView<T> transposed{view.data, cols, count, 1, view.row_stride};
-    team.for_blocks({cols, round_up(rows_per_task(count), 16)},
-                    [&](std::size_t begin, std::size_t end, std::size_t) {
-                      copy_rows(transposed, begin, end, by_column_.data() + begin * count);
-                    });
+    const auto fill = [&](auto& copy) {
+      copy.resize(count * cols + simd::kMaxLanes);
+      std::fill(copy.end() - simd::kMaxLanes, copy.end(), 0);
+      team.for_blocks({cols, round_up(rows_per_task(count), 16)},
+                      [&](std::size_t begin, std::size_t end, std::size_t) {
+                        copy_rows(transposed, begin, end, copy.data() + begin * count);
+                      });
+    };
+    const bool fits_float32 = *std::max_element(norms_.begin(), norms_.end()) < kLargestFloatNorm;
+    if (use_ == Use::labels && fits_float32) return fill(screen_);
+    screen_.clear();
+    fill(by_column_);
   });
 }
 
@@ -89,16 +98,30 @@ simd::ExactNearest SparseCenters::nearest(const SparseRow& row, Buffer<double>& 
     }
     return best;
   };
-  const simd::ExactNearest expanded = top_two();
-  // The expansion and the reference each round once a column, relative to ‖x‖² + ‖c‖² ≤ 3‖x‖² + 2d².
+  // Keeps only the centres that an error of this share of ‖x‖² + ‖c‖² ≤ 3‖x‖² + 2d² leaves in the race, and
+  // measures them afresh.
+  const auto narrow = [&](const simd::ExactNearest& best, double error, double underflow,
+                          const auto& measure) {
+    const double reach =
+        best.first + 2.5 * error * (3 * row_norm + 2 * std::max(best.first, 0.0)) + underflow;
+    if (best.second > reach && error < 0.01) return best;
+    for (std::size_t center = 0; center < norms_.size(); ++center) {
+      scratch[center] = scratch[center] <= reach || error >= 0.01 ? measure(center) : kInfinity;
+    }
+    return top_two();
+  };
+  // The expansion and the reference each round once a column.
   const double error = static_cast<double>(centers_.cols() + 8) * 0x1p-50;
-  const double reach =
-      expanded.first + 2 * error * (3 * row_norm + 2 * std::max(expanded.first, 0.0)) + 1e-300;
-  if (expanded.second > reach) return {std::max(expanded.first, 0.0), expanded.second, expanded.position};
-  for (std::size_t center = 0; center < norms_.size(); ++center) {
-    scratch[center] = scratch[center] <= reach ? reference(row, center) : kInfinity;
+  simd::ExactNearest best = top_two();
+  if (is_screened(row_norm)) {
+    best = narrow(best, error + static_cast<double>(row.values.size() + 4) * 0x1p-24, 1e-30,
+                  [&](std::size_t center) { return row_norm + norms_[center] - 2 * dot(row, center); });
   }
-  return top_two();
+  return narrow(best, error, 1e-300, [&](std::size_t center) { return reference(row, center); });
+}
+
+bool SparseCenters::is_screened(double row_norm) const {
+  return !screen_.empty() && row_norm < kLargestFloatNorm;
 }
 
 double SparseCenters::dot(const SparseRow& row, std::size_t center) const {
@@ -112,18 +135,23 @@ double SparseCenters::dot(const SparseRow& row, std::size_t center) const {
 void SparseCenters::expand_all(const SparseRow& row, double row_norm, Buffer<double>& out) const {
   const std::size_t count = norms_.size();
   out.resize(round_up(count, simd::kMaxLanes));
-  if (by_column_.empty()) {
-    for (std::size_t center = 0; center < count; ++center) out[center] = dot(row, center);
+  const auto dots = [&](const auto* by_column) {
+    simd::kernels<simd::SparseKernels<std::decay_t<decltype(*by_column)>>>().dots(
+        row.columns.data(), row.values.data(), row.values.size(), by_column, count, out.data());
+  };
+  if (is_screened(row_norm)) {
+    dots(screen_.data());
+  } else if (screen_.empty() && !by_column_.empty()) {
+    dots(by_column_.data());
   } else {
-    simd::kernels<simd::SparseKernels>().dots(row.columns.data(), row.values.data(), row.values.size(),
-                                              by_column_.data(), count, out.data());
+    for (std::size_t center = 0; center < count; ++center) out[center] = dot(row, center);
   }
   for (std::size_t center = 0; center < count; ++center)
     out[center] = row_norm + norms_[center] - 2 * out[center];
 }
 
 double SparseCenters::mend(double expanded, const SparseRow& row, double row_norm, std::size_t center) const {
-  return expanded > 1e-5 * (row_norm + norms_[center]) ? expanded : reference(row, center);
+  return expanded > kLeastShare * (row_norm + norms_[center]) ? expanded : reference(row, center);
 }
 
 }  // namespace covey

@@ -18,8 +18,14 @@ namespace covey {
 
 class SparseCenters {
  public:
+  /// An expansion below this share of ‖x‖² + ‖c‖² has cancelled too far to be used.
+  static constexpr double kLeastShare = 1e-5;
+
+  /// For `labels`, `nearest` may screen in float32, and `to_all` may not be called.
+  enum class Use { labels, distances };
+
   /// `centers` has contiguous rows, and must outlive this.
-  explicit SparseCenters(const DataView& centers) : centers_(centers) {}
+  SparseCenters(const DataView& centers, Use use) : centers_(centers), use_(use) {}
 
   /// Takes in the centres' present values. `values_to_come` is about how many stored values will be held
   /// against all the centres: for enough of them, a transposed copy of the centres pays.
@@ -40,13 +46,16 @@ class SparseCenters {
     std::vector<std::size_t> columns;
   };
 
+  bool is_screened(double row_norm) const;
   double dot(const SparseRow& row, std::size_t center) const;
   void expand_all(const SparseRow& row, double row_norm, Buffer<double>& out) const;
   double mend(double expanded, const SparseRow& row, double row_norm, std::size_t center) const;
 
   DataView centers_;
+  Use use_;
   std::vector<double> norms_;
-  Buffer<double> by_column_;               // may be empty
+  Buffer<float> screen_;  // the centres, transposed; at most one of these two is filled
+  Buffer<double> by_column_;
   mutable std::vector<Support> supports_;  // each centre's non-zero columns, listed when first needed
 };
 

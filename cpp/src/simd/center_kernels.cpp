@@ -146,34 +146,88 @@ bool distances(const PickedRows<T>& rows, const PickedRows<T>& centers, bool hal
   return xsimd::reduce_add(total) < kInfinity<T> && xsimd::reduce_max(largest) > T(1e-10);
 }
 
-template <class T>
-void squared_to_own(const PickedRows<T>& rows, const double* centers, const std::int32_t* labels,
-                    double* out) {
-  constexpr size_t width = kLanes<double>;
-  const size_t cols = rows.cols;
-  const size_t whole = cols / width * width;
+// For rows shorter than a vector.
+template <size_t Centers, size_t Cols, class T>
+void squared_to_few_columns(const PickedRows<T> rows, const double* centers, const std::int32_t* labels,
+                            double* const* out) {
+  const size_t cols = Cols != 0 ? Cols : rows.cols;
   for (size_t i = 0; i < rows.count; ++i) {
-    prefetch_ahead(rows, i);
     const T* row = row_at(rows, i);
-    const double* center = centers + (labels != nullptr ? labels[i] * cols : 0);
     const double scale = scale_at(rows, i);
-    Doubles sums(0.0);
-    for (size_t j = 0; j < whole; j += width) {
-      const Doubles difference = load_as<double>(row + j) * scale - load(center + j);
-      sums = xsimd::fma(difference, difference, sums);
+    const double* center = centers + (labels != nullptr ? labels[i] * cols : 0);
+    for (size_t c = 0; c < Centers; ++c, center += cols) {
+      double sum = 0;
+      for (size_t j = 0; j < (Cols != 0 ? Cols : cols % kLanes<double>); ++j)
+        sum += (row[j] * scale - center[j]) * (row[j] * scale - center[j]);
+      out[c][i] = sum;
     }
-    double sum = whole > 0 ? xsimd::reduce_add(sums) : 0;
-    for (size_t j = 0; j < cols % width; ++j) {
-      const double difference = row[whole + j] * scale - center[whole + j];
-      sum += difference * difference;
+  }
+}
+
+template <size_t Centers, class T>
+void squared_to_some(const PickedRows<T>& given, const double* centers, const std::int32_t* labels,
+                     double* const* out) {
+  constexpr size_t width = kLanes<double>;
+  const PickedRows<T> rows = given;
+  const size_t cols = rows.cols;
+  if (cols == 2) return squared_to_few_columns<Centers, 2>(rows, centers, labels, out);
+  if (cols < width) return squared_to_few_columns<Centers, 0>(rows, centers, labels, out);
+  // The last vector ends where the row does, and counts only the lanes that the others left out.
+  const size_t last = cols - width;
+  const auto is_new = lane_numbers<double>() >= static_cast<double>((width - cols % width) % width);
+  for (size_t first = 0; first < rows.count; first += width) {
+    const size_t count = lesser(width, rows.count - first);
+    Doubles sums[Centers][width];
+    for (size_t i = 0; i < width; ++i) {
+      Doubles sum[Centers];
+      for (Doubles& part : sum) part = Doubles(0.0);
+      if (i < count) {
+        prefetch_ahead(rows, first + i);
+        const T* row = row_at(rows, first + i);
+        const Doubles scale(scale_at(rows, first + i));
+        const double* center = centers + (labels != nullptr ? labels[first + i] * cols : 0);
+        const auto add = [&](size_t j, const auto& kept) {
+          const Doubles value = load_as<double>(row + j) * scale;
+          for (size_t c = 0; c < Centers; ++c) {
+            const Doubles difference = kept(value - load(center + c * cols + j));
+            sum[c] = xsimd::fma(difference, difference, sum[c]);
+          }
+        };
+        for (size_t j = 0; j < last; j += width) add(j, [](Doubles all) { return all; });
+        add(last, [&](Doubles all) { return xsimd::select(is_new, all, Doubles(0.0)); });
+      }
+      for (size_t c = 0; c < Centers; ++c) sums[c][i] = sum[c];
     }
-    out[i] = sum;
+    for (size_t c = 0; c < Centers; ++c) {
+      alignas(64) double totals[width];
+      sum_each(sums[c]).store_unaligned(count == width ? out[c] + first : totals);
+      for (size_t i = 0; i < count % width; ++i) out[c][first + i] = totals[i];
+    }
   }
 }
 
 template <class T>
+void squared_to_own(const PickedRows<T>& rows, const double* centers, const std::int32_t* labels,
+                    double* out) {
+  squared_to_some<1>(rows, centers, labels, &out);
+}
+
+void compare(const double* const* squares, size_t count, double error, std::int32_t* sides, double* leads) {
+  for (size_t i = 0; i < count; i += kLanes<double>) {
+    const Doubles a = load(squares[0] + i);
+    const Doubles b = load(squares[1] + i);
+    // |√a − √b| = |a − b| / (√a + √b), and √a + √b ≤ √(2a + 2b).
+    const Doubles sum = a + b + 1e-280;
+    ((xsimd::abs(a - b) - sum * (2 * error) - 1e-290) / xsimd::sqrt(sum + sum)).store_unaligned(leads + i);
+  }
+  for (size_t i = 0; i < count; ++i) sides[i] = squares[1][i] < squares[0][i] ? 1 : 0;
+}
+
+template <class T>
 constexpr CenterKernels<T> table_for() {
-  return {transpose_all<T>, nearest<T, float>, nearest<T, double>, distances<T>, squared_to_own<T>};
+  return {transpose_all<T>, nearest<T, float>, nearest<T, double>,
+          distances<T>,     squared_to_own<T>, squared_to_some<2, T>,
+          compare};
 }
 
 }  // namespace

@@ -40,6 +40,16 @@ struct CenterKernels {
   /// null), summed in any order. `centers` is in C order.
   void (*squared_to_own)(const PickedRows<T>& rows, const double* centers, const std::int32_t* labels,
                          double* out);
+
+  /// The same to that centre, in `out[0]`, and to the next one, in `out[1]`.
+  void (*squared_to_pair)(const PickedRows<T>& rows, const double* centers, const std::int32_t* labels,
+                          double* const* out);
+
+  /// From two squared distances, each off by at most `error` of itself: which is the less, and at most how
+  /// much less the distance is. A lead of zero or less leaves the side open. `squares` and `leads` have room
+  /// for whole vectors.
+  void (*compare)(const double* const* squares, std::size_t count, double error, std::int32_t* sides,
+                  double* leads);
 };
 
 COVEY_DECLARE_KERNELS(CenterKernels<float>);

@@ -107,6 +107,60 @@ size_t widen_bounds(size_t count, const std::int32_t* labels, const float* cente
   return static_cast<size_t>(end - doubtful);
 }
 
+size_t list_due(const double* due, size_t count, double now, std::uint32_t* rows) {
+  std::uint32_t* end = rows;
+  for (size_t i = 0; i < count; i += 8) {
+    std::uint64_t mask = 0;
+    for (size_t lane = 0; lane < 8; lane += kLanes<double>)
+      mask |= (load(due + i + lane) <= now).mask() << lane;
+    end = append_set_lanes<8>(mask & ((1U << lesser<size_t>(8, count - i)) - 1), i, end);
+  }
+  return static_cast<size_t>(end - rows);
+}
+
+template <class T>
+size_t label_leaf(const T* panel, size_t cols, const double* centers, const std::int32_t* candidates,
+                  size_t count, const std::int32_t* labels, std::int32_t* found, std::uint32_t* lanes) {
+  constexpr size_t kVectors = 4;
+  constexpr size_t width = kLanes<double>;
+  alignas(64) double nearest[kLabelledLeafRows];
+  for (size_t first = 0; first < kLabelledLeafRows; first += kVectors * width) {
+    Doubles least[kVectors];
+    Doubles label[kVectors];
+    COVEY_UNROLL
+    for (size_t v = 0; v < kVectors; ++v) {
+      least[v] = Doubles(kInfinity<double>);
+      label[v] = Doubles(candidates[0]);
+    }
+    for (size_t c = 0; c < count && count > 1; ++c) {
+      const double* center = centers + candidates[c] * cols;
+      Doubles sums[kVectors] = {0.0, 0.0, 0.0, 0.0};
+      for (size_t j = 0; j < cols; ++j) {
+        COVEY_UNROLL
+        for (size_t v = 0; v < kVectors; ++v) {
+          const Doubles difference =
+              load_as<double>(panel + j * kLabelledLeafRows + first + v * width) - center[j];
+          sums[v] += difference * difference;
+        }
+      }
+      COVEY_UNROLL
+      for (size_t v = 0; v < kVectors; ++v) {
+        label[v] = xsimd::select(sums[v] < least[v], Doubles(candidates[c]), label[v]);
+        least[v] = xsimd::min(least[v], sums[v]);
+      }
+    }
+    COVEY_UNROLL
+    for (size_t v = 0; v < kVectors; ++v) label[v].store_aligned(nearest + first + v * width);
+  }
+  std::uint64_t changed = 0;
+  for (size_t lane = 0; lane < kLabelledLeafRows; lane += kWidth) {
+    const Ints label = load_as<std::int32_t>(nearest + lane);
+    label.store_unaligned(found + lane);
+    changed |= (label != load(labels + lane)).mask() << lane;
+  }
+  return static_cast<size_t>(append_set_lanes<kLabelledLeafRows>(changed, 0, lanes) - lanes);
+}
+
 template <size_t Count>
 void try_some(const SeedingTiles& given, const float* candidates, std::uint16_t* hits, size_t hits_stride,
               float* gains) {
@@ -161,12 +215,19 @@ constexpr SumKernels<T> sum_table() {
   return {add_moments<T>, move_rows<T>};
 }
 
-constexpr KMeansKernels kmeans_table() { return {kWidth, widen_bounds, try_candidates, list_hits}; }
+template <class T>
+constexpr LeafLabelKernels<T> leaf_table() {
+  return {label_leaf<T>};
+}
+
+constexpr KMeansKernels kmeans_table() { return {kWidth, widen_bounds, list_due, try_candidates, list_hits}; }
 
 }  // namespace
 
 COVEY_DEFINE_KERNELS(SumKernels<float>, sum_table<float>);
 COVEY_DEFINE_KERNELS(SumKernels<double>, sum_table<double>);
+COVEY_DEFINE_KERNELS(LeafLabelKernels<float>, leaf_table<float>);
+COVEY_DEFINE_KERNELS(LeafLabelKernels<double>, leaf_table<double>);
 COVEY_DEFINE_KERNELS(KMeansKernels, kmeans_table);
 
 }  // namespace covey::simd

@@ -32,6 +32,18 @@ struct SumKernels {
                     const double* weights, const double* origin, double* totals);
 };
 
+constexpr std::size_t kLabelledLeafRows = 32;
+
+template <class T>
+struct LeafLabelKernels {
+  /// Finds the nearest of the candidate centres, whose numbers rise, by the reference distance for each row
+  /// of a KD-tree's leaf. Lists the lanes where that differs from `labels`; `lanes` has room for 8 more than
+  /// all.
+  std::size_t (*label_leaf)(const T* panel, std::size_t cols, const double* centers,
+                            const std::int32_t* candidates, std::size_t count, const std::int32_t* labels,
+                            std::int32_t* found, std::uint32_t* lanes);
+};
+
 /// How far the centres of one group moved.
 struct GroupDrift {
   float largest;
@@ -58,6 +70,9 @@ struct KMeansKernels {
                               const GroupDrift* group_drifts, std::size_t groups, float* upper, float* lower,
                               std::size_t lower_stride, std::uint32_t* doubtful);
 
+  /// Lists the rows whose value in `due` is `now` or less. The arrays have room as above.
+  std::size_t (*list_due)(const double* due, std::size_t count, double now, std::uint32_t* rows);
+
   /// Each candidate is its squared norm, then 2c. For each one this writes a mask a tile of the rows that it
   /// may bring nearer, at `hits + candidate * hits_stride`, and the most that it can lower the potential.
   void (*try_candidates)(const SeedingTiles& tiles, const float* candidates, std::size_t count,
@@ -69,6 +84,8 @@ struct KMeansKernels {
 
 COVEY_DECLARE_KERNELS(SumKernels<float>);
 COVEY_DECLARE_KERNELS(SumKernels<double>);
+COVEY_DECLARE_KERNELS(LeafLabelKernels<float>);
+COVEY_DECLARE_KERNELS(LeafLabelKernels<double>);
 COVEY_DECLARE_KERNELS(KMeansKernels);
 
 }  // namespace covey::simd
