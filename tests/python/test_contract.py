@@ -22,6 +22,8 @@ from sklearn.utils.estimator_checks import check_estimator
 import covey
 
 ESTIMATORS = [
+    covey.Birch(n_clusters=None),
+    covey.BisectingKMeans(4, random_state=0),
     covey.KMeans(4, random_state=0),
 ]
 PREDICTORS = [estimator for estimator in ESTIMATORS if hasattr(estimator, "predict")]
@@ -53,6 +55,11 @@ COLUMNS = ["width", "height", "depth"]
 
 def fitted_state(model):
     return {name: value for name, value in vars(model).items() if name.endswith("_") and name[0] != "_"}
+
+
+def labels_for(estimator, rows, **options):
+    estimator.fit(rows, Y, **options)
+    return estimator.labels_ if hasattr(estimator, "labels_") else estimator.predict(rows)
 
 
 def assert_same_fit(got, wanted, ignore=()):
@@ -127,14 +134,17 @@ def test_other_types_are_read_as_float64(estimator):
         assert_same_fit(estimator.fit(given, Y), wanted)
 
 
+def test_a_row_of_weight_zero_gets_a_label_and_changes_no_other(estimator):
+    weights = np.r_[np.ones(len(X) - 1), 0]
+    far = np.r_[X[:-1], [[300.0, -200, 100]]]
+    labels = labels_for(estimator, far, sample_weight=weights)
+    assert len(labels) == len(X)
+    assert_array_equal(labels[:-1], labels_for(estimator, X, sample_weight=weights)[:-1])
+
+
 def test_offset_changes_no_label(estimator):
     rows = np.round(X * 1024) / 1024  # so that adding the offset is exact
-    labels = [
-        model.predict(given) if not hasattr(model, "labels_") else model.labels_
-        for given in (rows, rows + 1.7e9)
-        for model in [clone(estimator).fit(given, Y)]
-    ]
-    assert_array_equal(*labels)
+    assert_array_equal(labels_for(estimator, rows + 1.7e9), labels_for(estimator, rows))
 
 
 @pytest.mark.parametrize("library", [pd, pl])
