@@ -16,16 +16,45 @@ NO_CLASS_PACKAGE = 3
 R_SCRIPT = f"""
 if (!require(class, quietly = TRUE)) quit(status = {NO_CLASS_PACKAGE})
 args <- commandArgs(TRUE)
-n <- as.integer(args[2]); d <- as.integer(args[3])
-values <- matrix(readBin(args[1], "double", n * (d + 1)), n, byrow = TRUE)
-x <- values[, 1:d, drop = FALSE]; y <- factor(values[, d + 1]); classes <- nlevels(y)
-set.seed(as.integer(args[6]))
+d <- as.integer(args[2]); n <- as.integer(args[3]); judged <- -seq_len(as.integer(args[4]))
+values <- matrix(readBin(args[1], "double", file.size(args[1]) / 8), ncol = d + 1, byrow = TRUE)
+all_x <- values[, 1:d, drop = FALSE]; all_y <- factor(values[, d + 1]); classes <- nlevels(all_y)
+x <- all_x[1:n, , drop = FALSE]; y <- all_y[1:n]
+if (length(judged) == 0) judged <- 1:n
+set.seed(as.integer(args[5]))
 some <- sample(n, min(n, 5000))  # lvqinit takes quadratic time
-start <- lvqinit(x[some, , drop = FALSE], y[some], as.integer(args[4]) * classes, rep(1 / classes, classes))
+start <- lvqinit(x[some, , drop = FALSE], y[some], as.integer(args[6]) * classes, rep(1 / classes, classes))
+train <- get(args[7]); epochs <- as.integer(args[8])
 began <- Sys.time()
-book <- lvq1(x, y, start, niter = as.integer(args[5]) * n)
-cat(as.numeric(Sys.time() - began, units = "secs"), mean(lvqtest(book, x) != y))
+book <- if (epochs > 0) train(x, y, start, niter = epochs * n) else train(x, y, start)
+seconds <- as.numeric(Sys.time() - began, units = "secs")
+cat(seconds, mean(lvqtest(book, all_x[judged, , drop = FALSE]) != all_y[judged]))
 """
+
+
+def run_r(
+    X: Any, y: Any, *, function: str, prototypes: int, epochs: int, seed: int, held_out: int = 0
+) -> tuple[float, float]:
+    """Seconds and error rate of a function of R's class package. With 0 epochs it runs its default length.
+
+    The error is that of the last `held_out` rows, or of the training rows if none is held out.
+    """
+    if shutil.which("Rscript") is None:
+        raise Unavailable("R is not installed")
+    training = len(X) - held_out
+    with tempfile.TemporaryDirectory() as directory:
+        script, rows = Path(directory, "lvq.R"), Path(directory, "rows")
+        script.write_text(R_SCRIPT)
+        np.column_stack([X, y]).astype(float).tofile(rows)
+        skipped = training if held_out else 0
+        arguments = (script, rows, X.shape[1], training, skipped, seed, prototypes, function, epochs)
+        done = subprocess.run(["Rscript", *map(str, arguments)], capture_output=True, text=True)
+    if done.returncode == NO_CLASS_PACKAGE:
+        raise Unavailable("R's class package is not installed")
+    if done.returncode:
+        raise RuntimeError(done.stderr)
+    seconds, error = map(float, done.stdout.split())
+    return seconds, error
 
 
 def fit(case: Case, X: Any, estimator: Any) -> Trial:
@@ -41,22 +70,8 @@ def covey_lvq1(case: Case) -> Trial:
 
 
 def r_lvq1(case: Case) -> Trial:
-    if shutil.which("Rscript") is None:
-        raise Unavailable("R is not installed")
-
-    def run() -> list[float]:
-        with tempfile.TemporaryDirectory() as directory:
-            script, rows = Path(directory, "lvq1.R"), Path(directory, "rows")
-            script.write_text(R_SCRIPT)
-            np.column_stack([case.X, case.y]).astype(float).tofile(rows)
-            arguments = (script, rows, *case.X.shape, case["prototypes"], case["epochs"], case.seed)
-            done = subprocess.run(["Rscript", *map(str, arguments)], capture_output=True, text=True)
-        if done.returncode == NO_CLASS_PACKAGE:
-            raise Unavailable("R's class package is not installed")
-        if done.returncode:
-            raise RuntimeError(done.stderr)
-        return [float(word) for word in done.stdout.split()]
-
+    settings = {"prototypes": case["prototypes"], "epochs": case["epochs"], "seed": case.seed}
+    run = partial(run_r, case.X, case.y, function="lvq1", **settings)
     return Trial(run, answer=lambda output: output[1], seconds=lambda output: output[0])
 
 
@@ -69,13 +84,17 @@ def covey_glvq(case: Case) -> Trial:
     return fit(case, standardised(case.X), partial(load("covey.LVQ"), case["prototypes"], rule="glvq"))
 
 
-def sklvq_glvq(case: Case) -> Trial:
+def load_sklvq() -> Any:
     glvq, base = load("sklvq.GLVQ"), load("sklvq.models._base")
     validation = load("sklearn.utils.validation")
     # sklvq relies on a method and a keyword that scikit-learn has removed.
     glvq._validate_data = lambda self, X, y, force_all_finite: validation.validate_data(self, X, y)
     base.check_array = lambda X, force_all_finite: validation.check_array(X)
-    return fit(case, standardised(case.X), partial(glvq, prototype_n_per_class=case["prototypes"]))
+    return glvq
+
+
+def sklvq_glvq(case: Case) -> Trial:
+    return fit(case, standardised(case.X), partial(load_sklvq(), prototype_n_per_class=case["prototypes"]))
 
 
 def check(case: Case, error: float, reference: float) -> Verdict:

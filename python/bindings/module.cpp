@@ -6,12 +6,14 @@ void register_runtime(pybind11::module_& module);
 void register_centers(pybind11::module_& module);
 void register_birch(pybind11::module_& module);
 void register_kmeans(pybind11::module_& module);
+void register_lvq(pybind11::module_& module);
 
 PYBIND11_MODULE(_covey, module) {
   register_runtime(module);
   register_centers(module);
   register_birch(module);
   register_kmeans(module);
+  register_lvq(module);
 }
 
 }  // namespace covey::python

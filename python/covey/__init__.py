@@ -10,8 +10,10 @@ if TYPE_CHECKING:
     from ._birch import Birch
     from ._bisecting import BisectingKMeans
     from ._kmeans import KMeans
+    from ._lvq import LVQ
 
 __all__ = [
+    "LVQ",
     "Birch",
     "BisectingKMeans",
     "KMeans",
@@ -25,6 +27,7 @@ _MODULE_OF = {
     "Birch": "._birch",
     "BisectingKMeans": "._bisecting",
     "KMeans": "._kmeans",
+    "LVQ": "._lvq",
 }
 
 

@@ -40,3 +40,16 @@ def bisecting_predict(x: Any, centers: _Centers, children: _Labels, settings: _S
 def kmeans_plusplus(
     x: Any, weights: _Weights, parameters: dict[str, Any], settings: _Settings, /
 ) -> NDArray[np.uintp]: ...
+def lvq(
+    x: Any,
+    y: _Labels,
+    weights: _Weights,
+    parameters: dict[str, Any],
+    start_labels: _Labels,
+    state: tuple[Any, ...] | None,
+    settings: _Settings,
+    /,
+) -> tuple[_Doubles, _Labels, _Doubles, _Doubles, int]: ...
+def lvq_scores(
+    x: Any, prototypes: _Floats, labels: _Labels, n_classes: int, settings: _Settings, /
+) -> _Doubles: ...

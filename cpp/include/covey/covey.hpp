@@ -8,5 +8,6 @@
 #include "covey/execution.hpp"
 #include "covey/kmeans.hpp"
 #include "covey/metric.hpp"
+#include "covey/lvq.hpp"
 #include "covey/random_state.hpp"
 #include "covey/views.hpp"

@@ -30,6 +30,7 @@ class Frame {
   /// The rows that a frame looks at, out of so many.
   static std::vector<std::size_t> sample_rows(std::size_t rows);
 
+  const double* origin() const { return origin_.data(); }
   double scale() const { return scale_; }
 
   /// A float32 squared distance by expanded squares is off by at most this share of ‖x‖² + ‖c‖².

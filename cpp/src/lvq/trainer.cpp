@@ -1,0 +1,112 @@
+#include "lvq/trainer.hpp"
+
+#include <algorithm>
+#include <type_traits>
+#include <utility>
+
+#include "core/checks.hpp"
+#include "search/frame.hpp"
+
+namespace covey {
+namespace {
+
+// Whether the prototypes include the ones that the rule compares.
+bool can_step(LvqRule rule, const std::vector<std::int32_t>& labels) {
+  if (rule == LvqRule::lvq1 || rule == LvqRule::olvq1) return true;
+  if (rule != LvqRule::glvq) return labels.size() > 1;
+  return std::any_of(labels.begin(), labels.end(), [&](std::int32_t label) { return label != labels[0]; });
+}
+
+template <class T>
+T* zeroed(Buffer<T>& buffer, std::size_t size) {
+  buffer.assign(size, T{0});
+  return buffer.data();
+}
+
+}  // namespace
+
+Trainer::Trainer(LvqModel& model, const Examples& examples, const LvqOptions& options)
+    : model_(model), examples_(examples), options_(options) {
+  constexpr std::size_t lanes = simd::kMaxLanes;
+  const std::size_t count = model.prototypes.rows;
+  const std::size_t cols = model.prototypes.cols;
+  const std::size_t stride = round_up(cols, lanes / 2);
+  const std::size_t framed_stride = round_up(cols, lanes);
+  const Frame frame(examples.points, false);
+  book_ = {count,
+           cols,
+           stride,
+           zeroed(values_, count * stride),
+           zeroed(framed_, count * stride),
+           model.labels.data(),
+           model.rates.data(),
+           zeroed(origin_, stride),
+           frame.scale(),
+           zeroed(lowest_, stride),
+           zeroed(highest_, stride)};
+  scratch_ = {framed_stride,
+              zeroed(rows_, lanes * stride),
+              zeroed(framed_rows_, lanes * framed_stride),
+              zeroed(columns_, lanes * framed_stride),
+              zeroed(squares_, lanes * count),
+              zeroed(picked_, 2 * lanes)};
+  std::copy_n(frame.origin(), cols, origin_.data());
+
+  Matrix<double> fence = model.bounds;
+  for (std::size_t j = 0; j < cols; ++j) {
+    const double margin = (fence(1, j) - fence(0, j)) / 2;
+    fence(0, j) = std::max(fence(0, j) - margin, -kLargestValue);
+    fence(1, j) = std::min(fence(1, j) + margin, kLargestValue);
+  }
+  for (std::size_t c = 0; c < count; ++c) {
+    widen_to(model.prototypes.row(c), fence);  // in case the caller has put it outside
+    std::copy_n(model.prototypes.row(c), cols, values_.data() + c * stride);
+  }
+  std::copy_n(fence.row(0), cols, lowest_.data());
+  std::copy_n(fence.row(1), cols, highest_.data());
+  simd::kernels<simd::LvqKernels>().frame(book_);
+}
+
+double Trainer::pass(double rate, double window, Team& team) {
+  if (!can_step(options_.rule, model_.labels)) return 0;
+  const auto& kernels = simd::kernels<simd::LvqKernels>();
+  const simd::LvqLesson lesson{
+      options_.rule, rate, window, options_.epsilon, examples_.labels.data(), examples_.weights.from(0)};
+  // Long enough to hide the first rows' cache misses, and short enough to poll in time if all is rechecked.
+  const Blocks blocks{examples_.order.size(), 16 * rows_per_task((book_.cols + 4) * (book_.count + 8))};
+  double misclassified = 0;
+  for (std::size_t block = 0; block < blocks.number(); ++block) {
+    misclassified += examples_.points.visit([&](const auto& view) {
+      const auto rows =
+          simd::pick(view, &examples_.order[blocks.begin(block)], blocks.end(block) - blocks.begin(block));
+      if constexpr (std::is_same_v<decltype(rows.data), const float*>) {
+        return kernels.train_on_floats(rows, lesson, book_, scratch_);
+      } else {
+        return kernels.train_on_doubles(rows, lesson, book_, scratch_);
+      }
+    });
+    team.poll();
+  }
+  for (std::size_t c = 0; c < book_.count; ++c) {
+    std::copy_n(values_.data() + c * book_.stride, book_.cols, model_.prototypes.row(c));
+  }
+  return misclassified;
+}
+
+void shuffle_rows(Buffer<std::uint32_t>& order, std::uint64_t& state, Team& team) {
+  std::uint32_t* rows = order.data();
+  const Blocks blocks{order.size(), 1 << 18};
+  for (std::size_t block = 0; block < blocks.number(); ++block) {
+    std::uint64_t counter = state;
+    for (std::size_t i = blocks.begin(block); i < blocks.end(block); ++i) {
+      std::uint64_t bits = counter += 0x9E3779B97F4A7C15U;
+      bits = (bits ^ bits >> 30) * 0xBF58476D1CE4E5B9U;
+      bits = (bits ^ bits >> 27) * 0x94D049BB133111EBU;
+      std::swap(rows[i], rows[(bits >> 32) * (i + 1) >> 32]);
+    }
+    state = counter;
+    team.poll();
+  }
+}
+
+}  // namespace covey

@@ -1,0 +1,38 @@
+// Holds a model's prototypes as the kernels want them, and runs passes over the rows.
+#pragma once
+
+#include <cstdint>
+
+#include "core/buffer.hpp"
+#include "core/team.hpp"
+#include "covey/lvq.hpp"
+#include "lvq/examples.hpp"
+#include "simd/lvq_kernels.hpp"
+
+namespace covey {
+
+class Trainer {
+ public:
+  /// `model` has been prepared for `examples`. All three arguments must outlive the trainer.
+  Trainer(LvqModel& model, const Examples& examples, const LvqOptions& options);
+
+  /// Takes a step for each row in the examples' present order, and updates the model. Returns the weight of
+  /// the rows that were misclassified when their turn came.
+  double pass(double rate, double window, Team& team);
+
+ private:
+  LvqModel& model_;
+  const Examples& examples_;
+  const LvqOptions& options_;
+  Buffer<double> values_, origin_, lowest_, highest_, rows_;
+  Buffer<float> framed_, framed_rows_, columns_, squares_;
+  Buffer<std::int32_t> picked_;
+  simd::Codebook book_{};
+  simd::LvqScratch scratch_{};
+};
+
+/// Shuffles by Fisher and Yates's method, with draws from SplitMix64, whose `state` it advances. A Mersenne
+/// twister's draw would cost about as much as a step of training.
+void shuffle_rows(Buffer<std::uint32_t>& order, std::uint64_t& state, Team& team);
+
+}  // namespace covey

@@ -1,0 +1,244 @@
+#include "simd/lvq_kernels.hpp"
+
+#include <cmath>
+
+#include "simd/lanes.hpp"
+#include "simd/lvq_batch.hpp"
+
+namespace covey::simd {
+namespace {
+
+constexpr size_t kWidth = kLanes<double>;
+
+// Indexed by whether a prototype has the row's class, which a branch could not predict.
+constexpr double kDirection[2] = {-1, 1};
+
+// How narrowly GLVQ attends to rows near a border. Chosen by validation.
+constexpr double kSharpness = 32;
+
+void frame(const Codebook& book) {
+  for (size_t c = 0; c < book.count; ++c) {
+    for (size_t j = 0; j < book.cols; j += kWidth) {
+      store_framed(load(book.values + c * book.stride + j), book, j, book.framed + c * book.stride);
+    }
+  }
+}
+
+// Copies a batch of rows to the scratch, as they are and in the frame.
+template <class T>
+void stage(const void* given, size_t first, size_t count, const Codebook& given_book,
+           const LvqScratch& given_scratch) {
+  // Local copies, which the stores below cannot alias.
+  const PickedRows<T> rows = *static_cast<const PickedRows<T>*>(given);
+  const Codebook book = given_book;
+  const LvqScratch scratch = given_scratch;
+  const size_t tail = (rows.cols - 1) / kWidth * kWidth;
+  const auto in_row = lane_numbers<double>() < static_cast<double>(rows.cols - tail);
+  T padded[kWidth] = {};
+  for (size_t lane = 0; lane < count; ++lane) {
+    const T* row = row_at(rows, first + lane);
+    const auto put = [&](size_t j, Doubles values) {
+      values.store_aligned(scratch.rows + lane * book.stride + j);
+      store_framed(values, book, j, scratch.framed_rows + lane * scratch.framed_stride);
+    };
+    for (size_t j = 0; j < tail; j += kWidth) put(j, load_as<double>(row + j));
+    const T* last = row + tail;
+    if (rows.end - last < static_cast<std::ptrdiff_t>(kWidth)) {
+      for (size_t j = tail; j < rows.cols; ++j) padded[j - tail] = row[j];
+      last = padded;
+    }
+    put(tail, xsimd::select(in_row, load_as<double>(last), Doubles(0.0)));
+  }
+}
+
+// The rows of either type, so that the loop is compiled once for both.
+struct Source {
+  const void* rows;
+  void (*stage)(const void* rows, size_t first, size_t count, const Codebook& book,
+                const LvqScratch& scratch);
+  const char* bytes;
+  std::ptrdiff_t stride_bytes;
+  size_t row_bytes;
+  const std::uint32_t* picks;
+  size_t count;
+};
+
+struct Row {
+  const double* values;
+  std::int32_t label;
+  double weight;
+};
+
+template <Goal kGoal>
+class Pass {
+ public:
+  Pass(const LvqLesson& lesson, const Codebook& book, const LvqScratch& scratch)
+      : lesson_(lesson), book_(book), scratch_(scratch), batch_(book, scratch) {
+    const double ratio = (1 - lesson.window) / (1 + lesson.window);
+    window_ratio_ = ratio * ratio;
+  }
+
+  COVEY_INLINE double run(const Source source, const Codebook& book, const LvqScratch& scratch) {
+    double misclassified = 0;
+    std::int32_t labels[kBatch] = {};
+    for (size_t first = 0; first < source.count; first += kBatch) {
+      const size_t count = lesser(kBatch, source.count - first);
+      for (size_t lane = 0; lane < count; ++lane) labels[lane] = lesson_.labels[source.picks[first + lane]];
+      source.stage(source.rows, first, count, book, scratch);
+      batch_.begin(labels);
+      for (size_t lane = 0; lane < count; ++lane) {
+        fetch_ahead(source, first + lane);
+        const Row row{scratch_.rows + lane * book_.stride, labels[lane],
+                      lesson_.weights != nullptr ? lesson_.weights[source.picks[first + lane]] : 1};
+        const Choice choice = batch_.choose(lane, row.label);
+        bool is_wrong = false;
+        if constexpr (kGoal == Goal::nearest) is_wrong = step_nearest(row, choice.first);
+        if constexpr (kGoal == Goal::nearest_two) is_wrong = step_nearest_two(row, choice);
+        if constexpr (kGoal == Goal::own_and_rival) is_wrong = step_own_and_rival(row, choice);
+        misclassified += static_cast<double>(is_wrong) * row.weight;
+      }
+    }
+    return misclassified;
+  }
+
+ private:
+  COVEY_INLINE void fetch_ahead(const Source& source, size_t i) const {
+    constexpr size_t kAhead = 32;
+    constexpr size_t kMostBytes = 1024;  // the processor follows a longer row by itself
+    if (i + kAhead >= source.count) return;
+    const std::uint32_t pick = source.picks[i + kAhead];
+    const char* row = source.bytes + static_cast<std::ptrdiff_t>(pick) * source.stride_bytes;
+    for (size_t at = 0; at < lesser(source.row_bytes, kMostBytes); at += 64) prefetch(row + at);
+    prefetch(row + source.row_bytes - 1);
+    prefetch(lesson_.labels + pick);
+    if (lesson_.weights != nullptr) prefetch(lesson_.weights + pick);
+  }
+
+  // What `weight` steps towards the same row come to.
+  COVEY_INLINE double weighted(double rate, const Row& row) const {
+    return lesson_.weights == nullptr || row.weight == 1 ? rate : -std::expm1(row.weight * std::log1p(-rate));
+  }
+
+  COVEY_INLINE void move(size_t c, const Row& row, double step) {
+    double* prototype = book_.values + c * book_.stride;
+    float* framed = book_.framed + c * book_.stride;
+    size_t j = 0;
+    do {
+      const Doubles old = load(prototype + j);
+      const Doubles moved = old + (load(row.values + j) - old) * step;
+      const Doubles fenced = xsimd::min(xsimd::max(moved, load(book_.lowest + j)), load(book_.highest + j));
+      fenced.store_aligned(prototype + j);
+      store_framed(fenced, book_, j, framed);
+    } while ((j += kWidth) < book_.cols);
+    batch_.follow(c);
+  }
+
+  // The squared distance, summed in any order.
+  COVEY_INLINE double square(size_t c, const Row& row) const {
+    const double* prototype = book_.values + c * book_.stride;
+    Doubles sums(0.0);
+    size_t j = 0;
+    do {
+      const Doubles difference = load(row.values + j) - load(prototype + j);
+      sums = xsimd::fma(difference, difference, sums);
+    } while ((j += kWidth) < book_.cols);
+    return xsimd::reduce_add(sums);
+  }
+
+  // The steps return whether the row was misclassified.
+  COVEY_INLINE bool step_nearest(const Row& row, size_t nearest) {
+    const bool is_right = book_.labels[nearest] == row.label;
+    const double direction = kDirection[is_right ? 1 : 0];
+    double rate = lesson_.rate;
+    if (lesson_.rule == LvqRule::olvq1) {
+      rate = lesser(rate, book_.rates[nearest]);
+      book_.rates[nearest] = rate / greater(1 + direction * row.weight * rate, rate / lesson_.rate);
+    }
+    move(nearest, row, direction * weighted(rate, row));
+    return !is_right;
+  }
+
+  COVEY_INLINE bool step_nearest_two(const Row& row, Choice choice) {
+    const bool first_is_right = book_.labels[choice.first] == row.label;
+    if (first_is_right == (book_.labels[choice.second] == row.label)) {
+      if (lesson_.rule == LvqRule::lvq3 && first_is_right) {
+        const double step = weighted(lesson_.epsilon * lesson_.rate, row);
+        move(choice.first, row, step);
+        move(choice.second, row, step);
+      }
+      return !first_is_right;
+    }
+    const size_t own = first_is_right ? choice.first : choice.second;
+    const size_t rival = choice.first + choice.second - own;
+    const double own_square = square(own, row);
+    const double rival_square = square(rival, row);
+    if (is_in_window(own_square, rival_square, row, choice)) {
+      const double step = weighted(lesson_.rate, row);
+      move(own, row, step);
+      move(rival, row, -step);
+    }
+    return rival_square < own_square;
+  }
+
+  COVEY_INLINE bool is_in_window(double a, double b, const Row& row, Choice choice) const {
+    const double excess = lesser(a, b) - window_ratio_ * greater(a, b);
+    const double rounding = (a + b) * static_cast<double>(book_.cols + 2) * 0x1p-51 + 0x1p-1000;
+    if (greater(excess, -excess) <= rounding) {
+      a = reference_square(row.values, book_.values + choice.first * book_.stride, book_.cols);
+      b = reference_square(row.values, book_.values + choice.second * book_.stride, book_.cols);
+    }
+    return lesser(a, b) > window_ratio_ * greater(a, b);
+  }
+
+  // The gradient of a sigmoid of the margin (a − b)/(a + b), times a + b so that the data's scale cancels.
+  COVEY_INLINE bool step_own_and_rival(const Row& row, Choice choice) {
+    const double own_square = square(choice.first, row);
+    const double rival_square = square(choice.second, row);
+    const double sum = own_square + rival_square;
+    if (sum > 0) {
+      const double margin = (own_square - rival_square) / sum;
+      const double spread = 1 + kSharpness * margin * margin;
+      const double step = weighted(lesson_.rate, row) / (spread * spread);
+      move(choice.first, row, step * (1 - margin));
+      move(choice.second, row, -step * (1 + margin));
+    }
+    return rival_square < own_square;
+  }
+
+  const LvqLesson lesson_;
+  const Codebook book_;
+  const LvqScratch scratch_;
+  Batch<kGoal> batch_;
+  double window_ratio_;  // of squared distances
+};
+
+template <Goal kGoal>
+double run_pass(const Source& source, const LvqLesson& lesson, const Codebook& book,
+                const LvqScratch& scratch) {
+  return Pass<kGoal>(lesson, book, scratch).run(source, book, scratch);
+}
+
+template <class T>
+double train(const PickedRows<T>& rows, const LvqLesson& lesson, const Codebook& book,
+             const LvqScratch& scratch) {
+  const Source source{&rows,
+                      stage<T>,
+                      reinterpret_cast<const char*>(rows.data),
+                      rows.stride * static_cast<std::ptrdiff_t>(sizeof(T)),
+                      rows.cols * sizeof(T),
+                      rows.picks,
+                      rows.count};
+  if (lesson.rule == LvqRule::glvq) return run_pass<Goal::own_and_rival>(source, lesson, book, scratch);
+  if (lesson.rule == LvqRule::lvq2_1 || lesson.rule == LvqRule::lvq3) {
+    return run_pass<Goal::nearest_two>(source, lesson, book, scratch);
+  }
+  return run_pass<Goal::nearest>(source, lesson, book, scratch);
+}
+
+constexpr LvqKernels lvq_table() { return {frame, train<float>, train<double>}; }
+
+}  // namespace
+
+COVEY_DEFINE_KERNELS(LvqKernels, lvq_table);
+
+}  // namespace covey::simd

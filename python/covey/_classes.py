@@ -1,0 +1,51 @@
+"""Class labels of any type, and their numbers in the core."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import assert_all_finite, column_or_1d
+
+from ._data import Labels
+
+
+def as_labels(y: Any, name: str) -> NDArray[Any]:
+    """A 1-D array. scikit-learn's check costs more than a small fit, so it runs only where it may object."""
+    if y is None:
+        raise ValueError(f"This estimator requires {name} to be passed, but the target {name} is None.")
+    labels = np.asarray(y)
+    return labels if labels.ndim == 1 else column_or_1d(labels, warn=True)
+
+
+def classes_of(labels: NDArray[Any], name: str) -> NDArray[Any]:
+    """The distinct labels, sorted."""
+    if labels.dtype.kind != "O":
+        classes: NDArray[Any] = np.unique(labels)
+    else:
+        try:  # np.unique would compare the objects n log n times.
+            classes = np.fromiter(sorted(set(labels)), object)
+        except TypeError as error:
+            raise ValueError(f"{name} has missing labels or labels of mixed types: {error}") from None
+    if classes.dtype.kind in "fcO" and not all(isinstance(label, str) for label in classes):
+        assert_all_finite(classes, input_name=name)
+        check_classification_targets(classes[:20])
+        if classes.dtype.kind == "f":
+            check_classification_targets(classes[classes != np.round(classes)][:20])
+    return classes
+
+
+def numbers_of(labels: NDArray[Any], classes: NDArray[Any], name: str) -> Labels:
+    """Each label's position in ``classes``, which must hold it."""
+    if labels.dtype.kind == "O" or classes.dtype.kind == "O":
+        positions = {label: position for position, label in enumerate(classes)}
+        numbers = np.fromiter((positions.get(label, -1) for label in labels), np.int32, len(labels))
+        unknown = numbers < 0
+    else:
+        numbers = classes.searchsorted(labels).astype(np.int32)
+        unknown = classes.take(numbers, mode="clip") != labels
+    if unknown.any():
+        raise ValueError(
+            f"{name} holds {labels[unknown].tolist()[0]!r}, which is not among the classes {classes}."
+        )
+    return numbers
