@@ -16,9 +16,10 @@ function(covey_add_kernels target)
     set(flags_avx512 /arch:AVX512)
   else()
     # Optimised even in a Debug build, so that no inline function is left out of line for the linker to share.
-    # Sanitizers bring their own -O1, which compiles much sooner.
-    if(NOT COVEY_SANITIZE)
-      set(flags_all -O3)
+    set(flags_all -O3)
+    if(COVEY_SANITIZE)
+      # These checks keep a tile's vectors out of registers, and an unrolled kernel then compiles for minutes.
+      set(flags_all -fno-sanitize=null,alignment,object-size,pointer-overflow,vptr -fno-sanitize-address-use-after-scope)
     endif()
     set(flags_avx2 -mavx2 -mfma -mpopcnt)
     set(flags_avx512 ${flags_avx2} -mavx512f -mavx512cd -mavx512dq -mavx512bw -mavx512vl)
