@@ -7,7 +7,7 @@
 #include "covey/errors.hpp"
 #include "covey/execution.hpp"
 #include "covey/kmeans.hpp"
-#include "covey/metric.hpp"
 #include "covey/lvq.hpp"
+#include "covey/metric.hpp"
 #include "covey/random_state.hpp"
 #include "covey/views.hpp"

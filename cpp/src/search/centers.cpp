@@ -95,13 +95,40 @@ class Query {
     });
   }
 
+  // The centres that only rounding separates from a row's nearest. One long row fills the lanes by its
+  // columns.
+  std::vector<std::uint32_t> closest_centers(std::size_t row) const {
+    Buffer<double> squares(centers_.rows());
+    centers_.visit([&](const auto& view) {
+      simd::kernels<simd::CenterKernels<typename std::decay_t<decltype(view)>::Value>>().squared_to_own(
+          simd::pick_all(view), points_.take({row}).row(0), nullptr, squares.data());
+    });
+    const double reach = *std::min_element(squares.begin(), squares.end()) *
+                             (1 + static_cast<double>(points_.cols() + 8) * 0x1p-50) +
+                         1e-300;
+    std::vector<std::uint32_t> close;
+    for (std::uint32_t center = 0; center < squares.size(); ++center) {
+      if (squares[center] <= reach) close.push_back(center);
+    }
+    return close;
+  }
+
   template <class T, class Use>
   void label_few(const Use& use) {
     Buffer<T> copied;
     Buffer<double> lanes;
     simd::ExactNearest found[kFewRows];
     std::int32_t labels[kFewRows];
-    exact_nearest(points_.block(0, points_.rows(), copied), centers_, nullptr, centers_.rows(), lanes, found);
+    const simd::PickedRows<T> rows = points_.block(0, points_.rows(), copied);
+    if (rows.count <= 4 && rows.cols >= 32) {
+      for (std::size_t i = 0; i < rows.count; ++i) {
+        const std::vector<std::uint32_t> close = closest_centers(i);
+        exact_nearest(simd::part_of(rows, i, 1), centers_, close.data(), close.size(), lanes, found + i);
+        found[i].position = close[found[i].position];
+      }
+    } else {
+      exact_nearest(rows, centers_, nullptr, centers_.rows(), lanes, found);
+    }
     for (std::size_t i = 0; i < points_.rows(); ++i) labels[i] = static_cast<std::int32_t>(found[i].position);
     use(0, points_.rows(), labels, 0, 0);
   }

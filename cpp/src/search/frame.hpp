@@ -36,6 +36,9 @@ class Frame {
   /// A float32 squared distance by expanded squares is off by at most this share of ‖x‖² + ‖c‖².
   float error() const { return error_; }
 
+  /// The same if the dot product is summed on its own, so that its running sum is at most ‖x‖‖c‖.
+  float separate_dot_error() const { return error_ * 0.55F + 16 * 0x1p-24F; }
+
   /// False when there are so many columns that the error bound says nothing.
   bool is_usable() const { return error_ < 0.01F; }
 

@@ -8,11 +8,18 @@
 #include <utility>
 
 #include "core/checks.hpp"
+#include "core/rows.hpp"
 
 namespace covey {
 namespace {
 
 constexpr float kInfinity = std::numeric_limits<float>::infinity();
+
+// The screen has twice the lanes, but it fills them with centres, and has more to do around the distances.
+// The constants are fitted to timings.
+bool direct_search_pays(std::size_t centers, std::size_t cols, std::size_t lanes) {
+  return 4 * round_up(centers, 2) * (cols + 5) <= lanes * (cols + 21);
+}
 
 // It halves the multiplications, but costs a pass over each row and a little for each centre. With very many
 // columns it would leave too many close calls.
@@ -61,6 +68,24 @@ class NearestCenters::Batch {
       scratch.every.resize(room);
     }
     if (rows_ == nullptr) rows_ = scratch.every.data();
+  }
+
+  template <class T>
+  bool search_directly(const simd::PickedRows<T>& rows, std::int32_t* labels) {
+    const simd::Screened best = scratch_.best.view();
+    const MatrixView<double> centers{search_.wide_centers_.data(), search_.centers_.rows(), rows.cols};
+    scratch_.lanes.resize(simd::center_scratch_size(rows.cols));
+    simd::kernels<simd::CenterKernels<T>>().nearest_with_bounds(
+        rows, simd::pick_all(centers), scratch_.lanes.data(),
+        {labels, best.upper, best.lower_others, search_.frame_.scale()});
+    const RowBounds bounds = bounds_;
+    std::size_t unbounded = 0;
+    for (std::size_t i = 0; i < count_; ++i) {
+      bounds.upper[rows_[i]] = best.upper[i];
+      bounds.lower[rows_[i]] = best.lower_others[i];
+      unbounded += best.upper[i] < kInfinity ? 0 : 1;
+    }
+    return unbounded == 0;
   }
 
   void use(const Screen& screen, const simd::FramedRows& framed) {
@@ -270,12 +295,14 @@ NearestCenters::NearestCenters(const DataView& centers, bool float32_rows, std::
       order_(std::move(order)),
       group_of_(centers.rows()),
 
-      fine_{kernels_.fine, centers.cols(), frame_.error(), {}},
+      fine_{kernels_.fine, centers.cols(), frame_.separate_dot_error(), {}},
       // Rounding moves each of the two vectors by at most half a unit in every column.
       coarse_{kernels_.coarse,
               ceil_div(centers.cols(), 2),
-              frame_.error() + 1.02F * std::sqrt(static_cast<float>(centers.cols())) / simd::kCoarseLength,
-              {}} {
+              frame_.separate_dot_error() +
+                  1.02F * std::sqrt(static_cast<float>(centers.cols())) / simd::kCoarseLength,
+              {}},
+      is_direct_(groups() == 1 && direct_search_pays(centers.rows(), centers.cols(), kernels_.lanes)) {
   const std::size_t slots = round_up(centers.rows(), kernels_.lanes);
   fine_.panels.resize(fine_.offset(slots));
   if (coarse_.kernels.screen != nullptr && coarse_screen_pays(centers.rows(), centers.cols())) {
@@ -289,6 +316,7 @@ NearestCenters::NearestCenters(const DataView& centers, bool float32_rows, std::
 // A batch is read once for each group: it should stay in the first-level cache if there is one group, and
 // otherwise be large enough to fill each group's tiles.
 std::size_t NearestCenters::batch_rows() const {
+  if (is_direct_) return std::clamp<std::size_t>(round_up(32768 / centers_.cols(), simd::kMaxLanes), 32, 256);
   const std::size_t row_words = round_up(is_coarse() ? coarse_.words : fine_.words, simd::kMaxLanes);
   const std::size_t rows = (groups() == 1 ? 4096 : 131072) / row_words;
   return std::clamp<std::size_t>(round_up(rows, simd::kMaxLanes), groups() == 1 && !is_coarse() ? 16 : 128,
@@ -310,9 +338,14 @@ simd::FramedRows NearestCenters::coarsen(const simd::PickedRows<T>& rows, Neares
 
 void NearestCenters::refresh(Team& team) {
   const std::size_t cols = centers_.cols();
+  if (is_direct_) {
+    wide_centers_.resize(centers_.rows() * cols);
+    return copy_rows(centers_, 0, centers_.rows(), wide_centers_.data());
+  }
   const std::size_t lanes = kernels_.lanes;
-  // A group of more than 2^20 centres would leave its scores too few bits.
-  std::atomic<bool> in_range{frame_.is_usable() && groups_.size <= std::size_t{1} << 20};
+  // A group of more than 2^20 centres would leave its scores too few bits, and its panels are indexed in 32.
+  std::atomic<bool> in_range{frame_.is_usable() && groups_.size <= std::size_t{1} << 20 &&
+                             fine_.offset(groups_.size) <= std::numeric_limits<std::int32_t>::max()};
   team.for_blocks({order_.size(), round_up(rows_per_task(cols), lanes)},
                   [&](std::size_t begin, std::size_t end, std::size_t) {
                     FramedBuffer buffer;
@@ -345,6 +378,7 @@ bool NearestCenters::search(const simd::PickedRows<T>& rows, const std::int32_t*
                             const RowBounds& bounds, std::int32_t* labels, NearestScratch& scratch,
                             Team& team) const {
   Batch batch(*this, rows.picks, rows.count, bounds, scratch, team);
+  if (is_direct_) return batch.search_directly(rows, labels);
   if (can_screen_) {
     batch.use(is_coarse() ? coarse_ : fine_,
               is_coarse() ? coarsen(rows, scratch) : frame_.move_in(rows, scratch.framed));

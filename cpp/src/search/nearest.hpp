@@ -64,8 +64,9 @@ class NearestCenters {
   std::size_t batch_rows() const;
 
   /// Writes the nearest centre of picked row i to `labels[i]`, and sets that row's bounds. `previous` is
-  /// null, or holds the labels that the bounds are valid for, indexed like them. Returns false if a row is so
-  /// far from every centre that it may hold a bad value.
+  /// null, or holds the labels that the bounds are valid for, indexed like them. `labels` has room for a
+  /// whole number of vectors. Returns false if a row is so far from every centre that it may hold a bad
+  /// value.
   template <class T>
   bool search(const simd::PickedRows<T>& rows, const std::int32_t* previous, const RowBounds& bounds,
               std::int32_t* labels, NearestScratch& scratch, Team& team) const;
@@ -97,6 +98,8 @@ class NearestCenters {
   Screen fine_;
   Screen coarse_;
   bool can_screen_ = false;
+  bool is_direct_;  // whether the model is so small that the reference search beats a screen
+  Buffer<double> wide_centers_;
 };
 
 /// The reference search, without a screen, among `count` picked centres (null picks the first ones).

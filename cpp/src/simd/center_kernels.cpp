@@ -15,16 +15,21 @@ void transpose_rows(const PickedRows<From>& rows, size_t first, size_t count, To
   size_t i = 0;
   for (; i + width <= count; i += width) {
     const From* row[width];
-    for (size_t lane = 0; lane < width; ++lane) row[lane] = row_at(rows, first + i + lane);
+    const From* highest = row_at(rows, first + i);
+    for (size_t lane = 0; lane < width; ++lane)
+      highest = greater(highest, row[lane] = row_at(rows, first + i + lane));
+    // The last few columns take a whole square too, if there is memory to read past them.
+    const bool may_overrun = rows.end - highest >= static_cast<std::ptrdiff_t>(cols + width);
     size_t j = 0;
-    for (; j + width <= cols; j += width) {
+    for (; j + (may_overrun ? lesser<size_t>(width, 2) : width) <= cols; j += width) {
       Vec<To> square[width];
       COVEY_UNROLL
       for (size_t lane = 0; lane < width; ++lane) square[lane] = load_as<To>(row[lane] + j);
       transpose(square);
       COVEY_UNROLL
-      for (size_t lane = 0; lane < width; ++lane)
-        square[lane].store_unaligned(out + (j + lane) * out_stride + i);
+      for (size_t lane = 0; lane < width; ++lane) {
+        if (j + lane < cols) square[lane].store_unaligned(out + (j + lane) * out_stride + i);
+      }
     }
     for (; j < cols; ++j) {
       for (size_t lane = 0; lane < width; ++lane) out[j * out_stride + i + lane] = row[lane][j];
@@ -84,33 +89,68 @@ COVEY_INLINE void squared_tile(const T* lanes, const PickedRows<C>& centers, siz
   } while (++j < centers.cols);
 }
 
-template <class T, class C>
-void nearest(const PickedRows<T>& rows, const PickedRows<C>& centers, double* scratch, ExactNearest* out) {
+struct NearestLanes {
+  Doubles least;
+  Doubles second;
+  Doubles position;
+};
+
+// Calls `use(first, found)` for each vector's worth of rows.
+template <class T, class C, class Use>
+COVEY_INLINE void for_each_nearest(const PickedRows<T> rows, const PickedRows<C> centers, double* scratch,
+                                   const Use& use) {
   constexpr size_t width = kLanes<double>;
   for (size_t first = 0; first < rows.count; first += width) {
+    for (size_t i = first; i < first + width; ++i) prefetch_ahead(rows, i);
     spread<width>(rows, first, scratch);
-    Doubles least(kInfinity<double>);
-    Doubles second = least;
-    Doubles position(0.0);
+    NearestLanes found{kInfinity<double>, kInfinity<double>, 0.0};
     for (size_t tile = 0; tile < centers.count; tile += kTileCenters) {
-      Doubles sums[kTileCenters][1];
-      squared_tile<false>(scratch, centers, tile, sums);
-      COVEY_UNROLL
-      for (size_t c = 0; c < kTileCenters; ++c) {
-        if (tile + c >= centers.count) break;
-        const auto closer = sums[c][0] < least;
-        second = xsimd::select(closer, least, xsimd::min(second, sums[c][0]));
-        least = xsimd::select(closer, sums[c][0], least);
-        position = xsimd::select(closer, Doubles(static_cast<double>(tile + c)), position);
-      }
+      with_constant<kTileCenters / 2>((centers.count - tile + 1) / 2, [&](auto pairs) {
+        constexpr size_t kCount = 2 * pairs();
+        Doubles sums[kCount][1];
+        squared_tile<false>(scratch, centers, tile, sums);
+        COVEY_UNROLL
+        for (size_t c = 0; c < kCount; ++c) {
+          if (c + 1 == kCount && tile + c == centers.count) break;
+          const auto closer = sums[c][0] < found.least;
+          found.second = xsimd::select(closer, found.least, xsimd::min(found.second, sums[c][0]));
+          found.least = xsimd::select(closer, sums[c][0], found.least);
+          found.position = xsimd::select(
+              closer, Doubles(static_cast<double>(static_cast<std::int64_t>(tile + c))), found.position);
+        }
+      });
     }
-    alignas(64) double found[3][width];
-    least.store_aligned(found[0]);
-    second.store_aligned(found[1]);
-    position.store_aligned(found[2]);
-    for (size_t i = 0; i < lesser(width, rows.count - first); ++i) {
-      out[first + i] = {found[0][i], found[1][i], static_cast<size_t>(found[2][i])};
+    use(first, found);
+  }
+}
+
+template <class T, class C>
+void nearest(const PickedRows<T>& rows, const PickedRows<C>& centers, double* scratch, ExactNearest* out) {
+  for_each_nearest(rows, centers, scratch, [&](size_t first, const NearestLanes& found) {
+    alignas(64) double lanes[3][kLanes<double>];
+    found.least.store_aligned(lanes[0]);
+    found.second.store_aligned(lanes[1]);
+    found.position.store_aligned(lanes[2]);
+    for (size_t i = 0; i < lesser(kLanes<double>, rows.count - first); ++i) {
+      out[first + i] = {lanes[0][i], lanes[1][i], static_cast<size_t>(lanes[2][i])};
     }
+  });
+}
+
+template <class T>
+void nearest_with_bounds(const PickedRows<T>& rows, const PickedRows<double>& centers, double* scratch,
+                         const BoundedLabels& out) {
+  for_each_nearest(rows, centers, scratch, [&](size_t first, const NearestLanes& found) {
+    const double factor = out.scale * out.scale;
+    // Past the cap, a float32 could overflow or hide a value that is too large.
+    const auto is_capped = (found.least * factor > 1e36) | (found.least > 1e270);
+    store_as(found.position, out.labels + first);
+    store_as(xsimd::select(is_capped, Doubles(kInfinity<double>), found.least * factor), out.upper + first);
+    store_as(xsimd::min(found.second * factor, Doubles(1e36)), out.lower_others + first);
+  });
+  for (size_t i = 0; i < rows.count; i += kLanes<float>) {
+    (xsimd::sqrt(load(out.upper + i)) * (1 + 0x1p-21F) + 1e-15F).store_unaligned(out.upper + i);
+    (xsimd::sqrt(load(out.lower_others + i)) * (1 - 0x1p-21F) - 1e-15F).store_unaligned(out.lower_others + i);
   }
 }
 
@@ -139,7 +179,7 @@ bool distances(const PickedRows<T>& rows, const PickedRows<T>& centers, bool hal
         }
       }
       const PickedRows<T> by_center{band,    height,    lesser(height, rows.count - first),
-                                    nullptr, band_size, nullptr};
+                                    nullptr, band_size, band + kBand * height};
       transpose_all(by_center, out + first * centers.count + start, centers.count);
     }
   }
@@ -225,9 +265,8 @@ void compare(const double* const* squares, size_t count, double error, std::int3
 
 template <class T>
 constexpr CenterKernels<T> table_for() {
-  return {transpose_all<T>, nearest<T, float>, nearest<T, double>,
-          distances<T>,     squared_to_own<T>, squared_to_some<2, T>,
-          compare};
+  return {transpose_all<T>, nearest<T, float>, nearest<T, double>,    nearest_with_bounds<T>,
+          distances<T>,     squared_to_own<T>, squared_to_some<2, T>, compare};
 }
 
 }  // namespace

@@ -17,6 +17,15 @@ struct ExactNearest {
   std::size_t position;  ///< of the nearest among the picked centres, the lowest among equals
 };
 
+/// Nearest centres with float32 bounds on the distances, times `scale`. Each array has room for a whole
+/// number of vectors.
+struct BoundedLabels {
+  std::int32_t* labels;
+  float* upper;         ///< at least the distance to the nearest; infinite if the row is not finite
+  float* lower_others;  ///< at most the distance to the second nearest
+  double scale;
+};
+
 /// Scratch for the kernels below, in values of the type that they compute in.
 constexpr std::size_t center_scratch_size(std::size_t cols) { return 2 * kMaxLanes * cols; }
 
@@ -30,6 +39,9 @@ struct CenterKernels {
                             ExactNearest* out);
   void (*nearest_of_doubles)(const PickedRows<T>& rows, const PickedRows<double>& centers, double* scratch,
                              ExactNearest* out);
+
+  void (*nearest_with_bounds)(const PickedRows<T>& rows, const PickedRows<double>& centers, double* scratch,
+                              const BoundedLabels& out);
 
   /// Euclidean distances in T, or half their squares, one row of `out` for each row. False if one is not
   /// finite, or all are too small for their squares to be accurate in T.

@@ -87,6 +87,14 @@ COVEY_INLINE Vec<T> load_as(const From* values) {
   }
 }
 
+/// Stores one vector as values of another type.
+template <class T, class To>
+COVEY_INLINE void store_as(Vec<T> vector, To* out) {
+  alignas(64) T values[kLanes<T>];
+  vector.store_aligned(values);
+  for (size_t lane = 0; lane < kLanes<T>; ++lane) out[lane] = static_cast<To>(values[lane]);
+}
+
 /// 0, 1, 2 and so on across the lanes.
 template <class T>
 COVEY_INLINE Vec<T> lane_numbers() {

@@ -76,9 +76,11 @@ struct Fine {
   static constexpr size_t kTilePanels = kWidth == 4 ? 2 : 3;
 
   static COVEY_INLINE Floats packed(Floats column) { return column * -2.0F; }
-  static COVEY_INLINE Sum start(const float* panel, float norm) { return load(panel) + norm; }
+
   static COVEY_INLINE Sum add(Floats row, Floats centers, Sum sum) { return xsimd::fma(row, centers, sum); }
-  static COVEY_INLINE Floats finish(Sum sum, const float*, float, const float*) { return sum; }
+  static COVEY_INLINE Floats finish(Sum sum, const float* panel, float norm, const float*) {
+    return sum + (load(panel) + norm);
+  }
 };
 
 #ifdef COVEY_X86_64
@@ -87,7 +89,7 @@ struct Coarse {
   static constexpr size_t kTilePanels = kWidth == 16 ? 3 : 2;
 
   static COVEY_INLINE Floats packed(Floats column) { return column; }
-  static COVEY_INLINE Sum start(const float*, float) { return Sum(0); }
+
   static COVEY_INLINE Sum add(Floats row, Floats centers, Sum sum) {
     return add_pair_products(xsimd::bitwise_cast<std::int32_t>(row),
                              xsimd::bitwise_cast<std::int32_t>(centers), sum);
@@ -163,7 +165,7 @@ COVEY_INLINE void score_tile(RowTile& tile, size_t first, const Panels& panels, 
   COVEY_UNROLL
   for (size_t r = 0; r < kTileRows; ++r) {
     COVEY_UNROLL
-    for (size_t p = 0; p < Count; ++p) sums[r][p] = Precision::start(header + p * panel_size, norms[r]);
+    for (size_t p = 0; p < Count; ++p) sums[r][p] = typename Precision::Sum(0);
   }
   const float* column = header + kPanelHeader * kWidth;
   size_t j = 0;
@@ -267,11 +269,21 @@ void screen(const FramedRows& rows, const std::uint32_t* picks, size_t count, co
       const Floats squared = xsimd::max(score * (1 - tag_error) - kScreenUnderflow, Floats(0.0F));
       return xsimd::select(trusted, xsimd::sqrt(squared), Floats(0.0F));
     };
-    // d² ≤ score + 2·error·(‖x‖² + ‖c‖²), and ‖c‖² ≤ 2‖x‖² + 2d².
+    // d² ≤ score + 2·error·(‖x‖² + ‖c‖²). For few columns the error is so small that ‖c‖² ≤ 2‖x‖² + 2d² will
+    // do.
+    const Ints slot = xsimd::bitwise_cast<std::int32_t>(top.first) & ~score_bits;
+    const Floats score = xsimd::max(top.first, Floats(0.0F));
+    Floats center_norm = (norm + score) * 2.1F;
+    if (panels.words > 16) {
+      const Ints lane = slot & static_cast<std::int32_t>(kWidth - 1);
+      const Ints panel_start =
+          xsimd::min(slot - lane, Ints(static_cast<std::int32_t>((panels.count - 1) * kWidth)));
+      center_norm = Floats::gather(
+          panels.values, panel_start * static_cast<std::int32_t>(kPanelHeader + panels.words) + lane);
+    }
     const Floats squared =
-        (xsimd::max(top.first, Floats(0.0F)) + norm * (6.1F * panels.error) + kScreenUnderflow) *
-        (1 + 2 * tag_error + 5 * panels.error);
-    (xsimd::bitwise_cast<std::int32_t>(top.first) & ~score_bits).store_unaligned(out.slot + first);
+        (score + (norm + center_norm) * (2.1F * panels.error) + kScreenUnderflow) * (1 + 2 * tag_error);
+    slot.store_unaligned(out.slot + first);
     xsimd::select(trusted, xsimd::sqrt(squared), Floats(kInfinity<float>)).store_unaligned(out.upper + first);
     lower_bound(top.first).store_unaligned(out.lower + first);
     lower_bound(top.second).store_unaligned(out.lower_others + first);
