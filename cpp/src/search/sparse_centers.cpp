@@ -11,6 +11,8 @@ namespace covey {
 namespace {
 
 constexpr double kLargestFloatNorm = 1e30;
+// The share of the expansion's rounding error that is left in `by_differences`.
+constexpr double kWideShare = 0x1p-52;
 
 double squared_norm(const SparseRow& row) {
   return std::transform_reduce(row.values.begin(), row.values.end(), row.values.begin(), 0.0);
@@ -48,15 +50,46 @@ void SparseCenters::refresh(std::size_t values_to_come, Team& team) {
   });
 }
 
-double SparseCenters::reference(const SparseRow& row, std::size_t center) const {
-  return centers_.visit([&](const auto& view) {
-    const auto* values = view.row(center);
-    Support& support = supports_[center];
-    std::call_once(support.listed, [&] {
+void SparseCenters::WideSum::add(double value) {
+  const double sum = high + value;
+  const double taken = sum - high;
+  const double lost = (high - (sum - taken)) + (value - taken) + low;
+  high = sum + lost;
+  low = lost - (high - sum);
+}
+
+const SparseCenters::Support& SparseCenters::support_of(std::size_t center) const {
+  Support& support = supports_[center];
+  std::call_once(support.listed, [&] {
+    centers_.visit([&](const auto& view) {
       for (std::size_t j = 0; j < view.cols; ++j) {
-        if (values[j] != 0) support.columns.push_back(j);
+        const double value = view.row(center)[j];
+        if (value == 0) continue;
+        support.columns.push_back(j);
+        support.norm.add(value * value);
       }
     });
+  });
+  return support;
+}
+
+double SparseCenters::by_differences(const SparseRow& row, std::size_t center) const {
+  WideSum rest = support_of(center).norm;
+  return centers_.visit([&](const auto& view) {
+    double sum = 0;
+    for (std::size_t i = 0; i < row.columns.size(); ++i) {
+      const double value = view.row(center)[row.columns[i]];
+      sum += (row.values[i] - value) * (row.values[i] - value);
+      rest.add(-value * value);
+    }
+    return sum + rest.high;
+  });
+}
+
+double SparseCenters::reference(const SparseRow& row, std::size_t center) const {
+  const Support& support = support_of(center);
+  return centers_.visit([&](const auto& view) {
+    const auto* values = view.row(center);
     double sum = 0;
     const auto add = [&](double x, std::size_t column) {
       sum += (x - values[column]) * (x - values[column]);
@@ -100,10 +133,11 @@ simd::ExactNearest SparseCenters::nearest(const SparseRow& row, Buffer<double>& 
   };
   // Keeps only the centres that an error of this share of ‖x‖² + ‖c‖² ≤ 3‖x‖² + 2d² leaves in the race, and
   // measures them afresh.
+  double exposed_norm = row_norm;  // the part of ‖x‖² that the present values' errors grow with
   const auto narrow = [&](const simd::ExactNearest& best, double error, double underflow,
                           const auto& measure) {
     const double reach =
-        best.first + 2.5 * error * (3 * row_norm + 2 * std::max(best.first, 0.0)) + underflow;
+        best.first + 2.5 * error * (3 * exposed_norm + 2 * std::max(best.first, 0.0)) + underflow;
     if (best.second > reach && error < 0.01) return best;
     for (std::size_t center = 0; center < norms_.size(); ++center) {
       scratch[center] = scratch[center] <= reach || error >= 0.01 ? measure(center) : kInfinity;
@@ -116,6 +150,10 @@ simd::ExactNearest SparseCenters::nearest(const SparseRow& row, Buffer<double>& 
   if (is_screened(row_norm)) {
     best = narrow(best, error + static_cast<double>(row.values.size() + 4) * 0x1p-24, 1e-30,
                   [&](std::size_t center) { return row_norm + norms_[center] - 2 * dot(row, center); });
+  }
+  if (best.first < row_norm / 64) {
+    best = narrow(best, error, 1e-300, [&](std::size_t center) { return by_differences(row, center); });
+    exposed_norm *= kWideShare;
   }
   return narrow(best, error, 1e-300, [&](std::size_t center) { return reference(row, center); });
 }
@@ -151,7 +189,10 @@ void SparseCenters::expand_all(const SparseRow& row, double row_norm, Buffer<dou
 }
 
 double SparseCenters::mend(double expanded, const SparseRow& row, double row_norm, std::size_t center) const {
-  return expanded > kLeastShare * (row_norm + norms_[center]) ? expanded : reference(row, center);
+  const double least = kLeastShare * (row_norm + norms_[center]);
+  if (expanded > least) return expanded;
+  const double square = by_differences(row, center);
+  return square > least * kWideShare ? square : reference(row, center);
 }
 
 }  // namespace covey

@@ -1,7 +1,8 @@
 // Distances from sparse rows to dense centres, in time that follows the rows' stored values.
 //
-// They come from ‖x‖² + ‖c‖² − 2x·c in float64. Where that cannot tell two centres apart, or has cancelled,
-// the reference distance is summed over the columns in which the row or the centre is not zero.
+// They come from ‖x‖² + ‖c‖² − 2x·c in float64. Where that has cancelled, as with a column of years, they are
+// the squared differences in the row's columns plus the rest of ‖c‖², found in twice the precision. Only for
+// near ties is the reference distance summed, over the columns in which the row or the centre is not zero.
 #pragma once
 
 #include <cstddef>
@@ -41,11 +42,21 @@ class SparseCenters {
   simd::ExactNearest nearest(const SparseRow& row, Buffer<double>& scratch) const;
 
  private:
+  /// A sum of about 104 bits, by Knuth's two-sum.
+  struct WideSum {
+    double high = 0;
+    double low = 0;
+
+    void add(double value);
+  };
   struct Support {
     std::once_flag listed;
     std::vector<std::size_t> columns;
+    WideSum norm;
   };
 
+  const Support& support_of(std::size_t center) const;
+  double by_differences(const SparseRow& row, std::size_t center) const;
   bool is_screened(double row_norm) const;
   double dot(const SparseRow& row, std::size_t center) const;
   void expand_all(const SparseRow& row, double row_norm, Buffer<double>& out) const;
