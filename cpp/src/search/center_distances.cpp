@@ -111,10 +111,16 @@ double CenterDistances::inertia(const std::int32_t* labels, const Weights& weigh
 }
 
 double CenterDistances::reference(std::size_t row, std::size_t center, Scratch& scratch) const {
-  if (!points_.data.is_sparse())
-    return squared_distance(points_.take({row}).row(0), centers_.row(center), centers_.cols);
-  points_.read(row, scratch.row);
-  return sparse_.reference(scratch.row, center);
+  if (points_.data.is_sparse()) {
+    points_.read(row, scratch.row);
+    return sparse_.reference(scratch.row, center);
+  }
+  // Two equal centres send every row here, so nothing is allocated.
+  scratch.lanes.resize(centers_.cols);
+  points_.data.visit([&](const auto& view) {
+    for (std::size_t j = 0; j < view.cols; ++j) scratch.lanes[j] = view(row, j) * points_.scale(row);
+  });
+  return squared_distance(scratch.lanes.data(), centers_.row(center), centers_.cols);
 }
 
 void CenterDistances::nearest_two(std::size_t begin, std::size_t end, simd::ExactNearest* out,
