@@ -33,7 +33,7 @@ class LVQ(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, TransformerMixin, Es
         The rate of the first epoch, and of every ``partial_fit``. "auto" suits the rule and the number of
         rows, and lets ``fit`` return earlier prototypes if the last ones misclassify clearly more rows.
     max_iter : int, default=20
-        Epochs. The rate and the window shrink linearly from one to the next.
+        Epochs. The rate, the window and epsilon shrink linearly from one to the next.
     tol : float, default=1e-6
         ``fit`` stops once an epoch's squared moves add up to less than ``tol`` times a typical column
         variance. 0 runs every epoch.

@@ -77,14 +77,15 @@ class NaiveLvq {
     for (std::size_t epoch = 0; epoch < options_.max_iter; ++epoch) {
       if (options_.shuffle) shuffle_rows(order_, state, team);
       const double decay = 1 - static_cast<double>(epoch) / static_cast<double>(options_.max_iter);
-      for (const std::size_t row : order_)
-        step(row, *options_.learning_rate * decay, options_.window * decay);
+      for (const std::size_t row : order_) step(row, decay);
     }
     return prototypes_;
   }
 
  private:
-  void step(std::size_t row, double rate, double window) {
+  void step(std::size_t row, double decay) {
+    const double rate = *options_.learning_rate * decay;
+    const double window = options_.window * decay;
     const double* x = problem_.points.row(row);
     std::vector<std::pair<double, std::size_t>> ranked;
     for (std::size_t c = 0; c < prototypes_.rows; ++c)
@@ -117,7 +118,7 @@ class NaiveLvq {
     const bool inside = options_.rule == LvqRule::lvq3 && sign(0) + sign(1) == 2;
     for (const std::size_t rank : {0, 1}) {
       if (at_border) move(ranked[rank].second, x, sign(rank) * rate);
-      if (inside) move(ranked[rank].second, x, options_.epsilon * rate);
+      if (inside) move(ranked[rank].second, x, options_.epsilon * decay * rate);
     }
   }
 

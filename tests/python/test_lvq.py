@@ -206,6 +206,14 @@ def test_starts():
     assert_array_equal(model.prototype_labels_, y[rows])
 
 
+@pytest.mark.parametrize("share", [0.02, 0.15])
+def test_start_finds_a_small_distant_cluster(share):
+    X, y = gaussians((1000, 1000))
+    X[: int(1000 * share), 1] += 50
+    model = covey.LVQ(3, random_state=0).fit(X, y)
+    assert model.transform(X).min(axis=1).max() < 10
+
+
 @each_rule
 def test_stream_sorted_by_class_gains_prototypes(rule):
     X, y = gaussians((20, 20, 20), apart=30)

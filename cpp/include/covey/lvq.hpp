@@ -42,7 +42,7 @@ struct LvqOptions {
   /// The rate of the first epoch, in (0, 1]. Unset, it suits the rule and the number of rows, and `lvq`
   /// returns earlier prototypes if the last ones misclassify clearly more of the rows.
   std::optional<double> learning_rate;
-  /// Epochs. The rate and the window shrink linearly from one to the next.
+  /// Epochs. The rate, the window and epsilon shrink linearly from one to the next.
   std::size_t max_iter = 20;
   /// Training stops once an epoch's squared moves add up to less than `tol` times a typical column variance.
   double tol = 1e-6;

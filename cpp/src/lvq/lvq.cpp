@@ -106,7 +106,7 @@ LvqModel lvq(const DataView& points, Span<std::int32_t> labels, const LvqOptions
     if (options.shuffle) shuffle_rows(examples.order, shuffle_state, team);
     const std::vector<double> before = model.prototypes.values;
     const double decay = 1 - static_cast<double>(model.n_iter++) / static_cast<double>(options.max_iter);
-    errors = trainer.pass(rate * decay, options.window * decay, team);
+    errors = trainer.pass(rate, decay, team);
     if (errors <= fewest_errors) {
       fewest_errors = errors;
       earlier.resize(2);
@@ -129,7 +129,7 @@ LvqModel lvq_partial_fit(const DataView& points, Span<std::int32_t> labels, LvqM
   prepare_model(model, examples, options, random, team);
   team.begin_stage("LVQ", 1);
   const double rate = options.learning_rate.value_or(default_pace(options.rule).rate);
-  Trainer(model, examples, options).pass(rate, options.window, team);
+  Trainer(model, examples, options).pass(rate, 1, team);
   ++model.n_iter;
   return model;
 }

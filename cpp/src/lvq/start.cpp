@@ -6,13 +6,10 @@
 #include "core/checks.hpp"
 #include "core/machine.hpp"
 #include "core/rows.hpp"
-#include "covey/kmeans.hpp"
+#include "lvq/class_centers.hpp"
 
 namespace covey {
 namespace {
-
-// Training moves the prototypes anyway: more rounds gain nothing on held-out rows.
-constexpr std::size_t kLloydRounds = 10;
 
 // A class that gets new prototypes.
 struct Need {
@@ -111,13 +108,7 @@ void place(const Need& need, const Examples& examples, LvqInit init, std::uint32
                  "Use prototypes_init='random'.");
   Buffer<double> rows(size * cols);
   copy(need.rows, rows.data());
-  KMeansOptions options;
-  options.n_clusters = need.count;
-  options.max_iter = kLloydRounds;
-  options.random_state = seed;
-  options.sample_weight = weights;
-  const Matrix<double> centers =
-      kmeans(MatrixView<double>{rows.data(), size, cols}, options, execution).centers;
+  const Matrix<double> centers = class_centers({rows.data(), size, cols}, weights, need.count, seed, team);
   std::copy(centers.values.begin(), centers.values.end(), out);
 }
 

@@ -67,11 +67,12 @@ Trainer::Trainer(LvqModel& model, const Examples& examples, const LvqOptions& op
   simd::kernels<simd::LvqKernels>().frame(book_);
 }
 
-double Trainer::pass(double rate, double window, Team& team) {
+double Trainer::pass(double rate, double decay, Team& team) {
   if (!can_step(options_.rule, model_.labels)) return 0;
   const auto& kernels = simd::kernels<simd::LvqKernels>();
-  const simd::LvqLesson lesson{
-      options_.rule, rate, window, options_.epsilon, examples_.labels.data(), examples_.weights.from(0)};
+  const simd::LvqLesson lesson{options_.rule,           rate * decay,
+                               options_.window * decay, options_.epsilon * decay,
+                               examples_.labels.data(), examples_.weights.from(0)};
   // Long enough to hide the first rows' cache misses, and short enough to poll in time if all is rechecked.
   const Blocks blocks{examples_.order.size(), 16 * rows_per_task((book_.cols + 4) * (book_.count + 8))};
   double misclassified = 0;

@@ -17,8 +17,8 @@ class Trainer {
   Trainer(LvqModel& model, const Examples& examples, const LvqOptions& options);
 
   /// Takes a step for each row in the examples' present order, and updates the model. Returns the weight of
-  /// the rows that were misclassified when their turn came.
-  double pass(double rate, double window, Team& team);
+  /// the rows that were misclassified when their turn came. `decay` scales the rate, the window and epsilon.
+  double pass(double rate, double decay, Team& team);
 
  private:
   LvqModel& model_;
