@@ -73,7 +73,8 @@ def main() -> None:
     print("|---|---|" + "---:|" * len(splits))
     for rule, library, error in entrants():
         if library.startswith(arguments.only):
-            means = [np.mean([error(data, seed) for seed in range(arguments.seeds)]) for data in splits]
+            seeds = range(1 if library == "sklvq" else arguments.seeds)  # It takes a minute a seed.
+            means = [np.mean([error(data, seed) for seed in seeds]) for data in splits]
             print(f"| `{rule}` | {library} |", " | ".join(f"{mean:.1%}" for mean in means), "|", flush=True)
 
 

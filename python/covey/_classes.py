@@ -20,8 +20,11 @@ def as_labels(y: Any, name: str) -> NDArray[Any]:
 
 def classes_of(labels: NDArray[Any], name: str) -> NDArray[Any]:
     """The distinct labels, sorted."""
-    if labels.dtype.kind != "O":
-        classes: NDArray[Any] = np.unique(labels)
+    classes: NDArray[Any]
+    if _are_small_numbers(labels):
+        classes = np.flatnonzero(np.bincount(labels.astype(np.intp, copy=False))).astype(labels.dtype)
+    elif labels.dtype.kind != "O":
+        classes = np.unique(labels)
     else:
         try:  # np.unique would compare the objects n log n times.
             classes = np.fromiter(sorted(set(labels)), object)
@@ -37,15 +40,28 @@ def classes_of(labels: NDArray[Any], name: str) -> NDArray[Any]:
 
 def numbers_of(labels: NDArray[Any], classes: NDArray[Any], name: str) -> Labels:
     """Each label's position in ``classes``, which must hold it."""
-    if labels.dtype.kind == "O" or classes.dtype.kind == "O":
-        positions = {label: position for position, label in enumerate(classes)}
-        numbers = np.fromiter((positions.get(label, -1) for label in labels), np.int32, len(labels))
-        unknown = numbers < 0
+    if _are_small_numbers(labels):
+        numbers = _search(np.arange(int(labels.max()) + 1), classes).take(labels.astype(np.intp, copy=False))
     else:
-        numbers = classes.searchsorted(labels).astype(np.int32)
-        unknown = classes.take(numbers, mode="clip") != labels
+        numbers = _search(labels, classes)
+    unknown = numbers < 0
     if unknown.any():
         raise ValueError(
             f"{name} holds {labels[unknown].tolist()[0]!r}, which is not among the classes {classes}."
         )
+    return numbers
+
+
+def _are_small_numbers(labels: NDArray[Any]) -> bool:
+    """Whether a table indexed by label is quicker than sorting and searching."""
+    return len(labels) > 1000 and labels.dtype.kind in "biu" and labels.min() >= 0 and labels.max() < 1000
+
+
+def _search(labels: NDArray[Any], classes: NDArray[Any]) -> Labels:
+    """Positions in ``classes``, and -1 for a label that is not there."""
+    if labels.dtype.kind == "O" or classes.dtype.kind == "O" or len(classes) == 0:
+        positions = {label: position for position, label in enumerate(classes)}
+        return np.fromiter((positions.get(label, -1) for label in labels), np.int32, len(labels))
+    numbers = classes.searchsorted(labels).astype(np.int32)
+    numbers[classes.take(numbers, mode="clip") != labels] = -1
     return numbers

@@ -171,6 +171,24 @@ TEST_CASE("every LVQ rule moves the prototypes that the naive rule moves") {
   }
 }
 
+TEST_CASE("LVQ notices when many small moves change a row's choice") {
+  unsigned seed = 0;
+  for (const Kind kind : {Kind::plain, Kind::ties, Kind::offset, Kind::outlier}) {
+    for (const std::size_t count : {3, 20}) {
+      for (const LvqRule rule : kRules) {
+        ++seed;
+        CAPTURE(seed);
+        Problem problem(kind, 1500, 1 + seed % 3, count, seed);
+        problem.options.rule = rule;
+        problem.options.max_iter = 1;
+        problem.options.learning_rate = 0.004;
+        const Matrix<double> fitted = lvq(problem.points, problem.labels, problem.options).prototypes;
+        CHECK(largest_relative_gap(fitted, NaiveLvq(problem).fit()) <= (rule == LvqRule::glvq ? 1e-9 : 0));
+      }
+    }
+  }
+}
+
 TEST_CASE("LVQ's shuffle makes every order about equally likely") {
   Team team({1, {}});
   std::uint64_t state = 0;

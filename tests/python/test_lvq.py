@@ -70,8 +70,15 @@ def test_textbook_example(watermelon):
     assert_allclose(model.transform(X[:1])[0, :4], [0.283, 0.506, 0.434, 0.260], atol=5e-4)
 
 
-@given(st.sampled_from(RULES), st.integers(0, 1000), st.integers(1, 40), st.integers(3, 30), st.booleans())
-def test_partial_fit_follows_the_naive_rule(rule, seed, cols, count, weighted):
+@given(
+    st.sampled_from(RULES),
+    st.sampled_from([0.02, 0.004]),
+    st.integers(0, 1000),
+    st.integers(1, 40),
+    st.integers(3, 30),
+    st.booleans(),
+)
+def test_partial_fit_follows_the_naive_rule(rule, rate, seed, cols, count, weighted):
     rng = np.random.default_rng(seed)
     X, y = gaussians((40, 40, 40), cols, seed=seed)
     order = rng.permutation(len(X))
@@ -79,10 +86,10 @@ def test_partial_fit_follows_the_naive_rule(rule, seed, cols, count, weighted):
     start, labels = rng.normal(size=(count, cols)), np.arange(count) % 3
     start[:, 0] += 3 * labels
     weights = rng.choice([0, 0.5, 1, 3], len(X)) if weighted else np.ones(len(X))
-    model = covey.LVQ(rule=rule, learning_rate=0.02, prototypes_init=start, prototype_labels=labels)
+    model = covey.LVQ(rule=rule, learning_rate=rate, prototypes_init=start, prototype_labels=labels)
     for part in np.split(np.arange(len(X)), [50, 83]):
         model.partial_fit(X[part], y[part], sample_weight=weights[part] if weighted else None)
-    assert_allclose(model.prototypes_, naive_pass(X, y, weights, start, labels, rule, 0.02), atol=1e-10)
+    assert_allclose(model.prototypes_, naive_pass(X, y, weights, start, labels, rule, rate), atol=1e-10)
 
 
 def test_weight_equals_repeats():

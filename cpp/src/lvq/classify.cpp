@@ -100,7 +100,7 @@ void lvq_scores(const DataView& points, const DataView& prototypes, Span<std::in
   };
   PerWorker<Scratch> scratches(team.size());
   const Blocks blocks{points.rows(),
-                      round_up(rows_per_task((points.cols() + 32) * prototypes.rows() / 2), 96)};
+                      round_up(rows_per_task((points.cols() + 32) * prototypes.rows() / 2), 32)};
   team.for_blocks(blocks, [&](std::size_t begin, std::size_t end, std::size_t worker) {
     Scratch& scratch = scratches[worker];
     scorer.write(contiguous_rows(points, begin, end, scratch.rows), scratch.distances,

@@ -1,6 +1,7 @@
 #include "lvq/trainer.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <type_traits>
 #include <utility>
 
@@ -42,6 +43,7 @@ Trainer::Trainer(LvqModel& model, const Examples& examples, const LvqOptions& op
            model.rates.data(),
            zeroed(origin_, stride),
            frame.scale(),
+           0,
            zeroed(lowest_, stride),
            zeroed(highest_, stride)};
   scratch_ = {framed_stride,
@@ -49,7 +51,10 @@ Trainer::Trainer(LvqModel& model, const Examples& examples, const LvqOptions& op
               zeroed(framed_rows_, lanes * framed_stride),
               zeroed(columns_, lanes * framed_stride),
               zeroed(squares_, lanes * count),
-              zeroed(picked_, 2 * lanes)};
+              zeroed(leeway_, lanes),
+              zeroed(distances_, lanes),
+              zeroed(picked_, 2 * lanes),
+              zeroed(deferred_, 2 * lanes)};
   std::copy_n(frame.origin(), cols, origin_.data());
 
   Matrix<double> fence = model.bounds;
@@ -62,6 +67,7 @@ Trainer::Trainer(LvqModel& model, const Examples& examples, const LvqOptions& op
     widen_to(model.prototypes.row(c), fence);  // in case the caller has put it outside
     std::copy_n(model.prototypes.row(c), cols, values_.data() + c * stride);
   }
+  for (const double bound : fence.values) book_.rounding += std::abs(bound) * 0x1p-52 * book_.scale;
   std::copy_n(fence.row(0), cols, lowest_.data());
   std::copy_n(fence.row(1), cols, highest_.data());
   simd::kernels<simd::LvqKernels>().frame(book_);

@@ -25,8 +25,8 @@ class Trainer {
   const Examples& examples_;
   const LvqOptions& options_;
   Buffer<double> values_, origin_, lowest_, highest_, rows_;
-  Buffer<float> framed_, framed_rows_, columns_, squares_;
-  Buffer<std::int32_t> picked_;
+  Buffer<float> framed_, framed_rows_, columns_, squares_, leeway_, distances_;
+  Buffer<std::int32_t> picked_, deferred_;
   simd::Codebook book_{};
   simd::LvqScratch scratch_{};
 };

@@ -2,6 +2,7 @@
 // this.
 #pragma once
 
+#include <cmath>
 #include <cstring>
 
 #include "simd/lanes.hpp"
@@ -28,6 +29,13 @@ COVEY_INLINE void store_framed(Doubles values, const Codebook& book, size_t colu
   alignas(32) float rounded[kLanes<double>];
   for (size_t lane = 0; lane < kLanes<double>; ++lane) rounded[lane] = static_cast<float>(moved[lane]);
   std::memcpy(row + column, rounded, sizeof rounded);
+}
+
+COVEY_INLINE void frame_prototype(const Codebook& book, size_t c) {
+  size_t j = 0;
+  do {
+    store_framed(load(book.values + c * book.stride + j), book, j, book.framed + c * book.stride);
+  } while ((j += kLanes<double>) < book.cols);
 }
 
 double reference_square(const double* row, const double* prototype, size_t cols) {
@@ -85,7 +93,8 @@ struct Pick {
 template <Goal kGoal>
 class Batch {
  public:
-  Batch(const Codebook& book, const LvqScratch& scratch) : book_(book), scratch_(scratch) {
+  Batch(const Codebook& book, const LvqScratch& scratch, bool may_defer)
+      : book_(book), scratch_(scratch), may_defer_(may_defer) {
     // Rounding into the frame moves a difference by 2^-23 ‖x‖ and 2^-24 of its length, which changes its
     // square by less than 2^-14 of itself plus 2^-31 ‖x‖². The sum then adds 2^-24 a column.
     const float error = 0x1p-14F + static_cast<float>(book.cols + 8) * 0x1p-24F;
@@ -115,15 +124,66 @@ class Batch {
     for (; c + kTile <= book_.count; c += kTile) measure_tile(c);
     for (; c < book_.count; ++c) measure(c);
     rank();
+    is_deferring_ = may_defer_;
+    if (is_deferring_) note_leeway();
   }
 
   /// What the reference picks for the row in `lane`, of class `label`, from the prototypes as they are now.
   COVEY_INLINE Choice choose(size_t lane, std::int32_t label) {
-    if (!is_certain(lane)) {
+    if (is_deferring_ && !(drift_ < scratch_.leeway[lane])) catch_up<true>();
+    if (!is_deferring_ && !is_certain(lane)) {
       rank();
       if (!is_certain(lane)) return choose_by_reference(lane, label);
     }
     return {static_cast<size_t>(scratch_.picked[lane]), static_cast<size_t>(scratch_.picked[kBatch + lane])};
+  }
+
+  /// Notes that a pick of the row in `lane` has moved by `step` times its distance from that row.
+  COVEY_INLINE void note_move(size_t c, size_t lane, double step) {
+    if (is_deferring_) {
+      scratch_.deferred[deferred_++] = static_cast<std::int32_t>(c);
+      drift_ += std::fabs(step) * (scratch_.distances[lane] + drift_) + book_.rounding;
+    } else {
+      frame_prototype(book_, c);
+      follow(c);
+    }
+  }
+
+  COVEY_INLINE void end() {
+    if (is_deferring_) catch_up<false>();
+  }
+
+ private:
+  static constexpr size_t kTile = 8;
+
+  // The bounds are loose by far more than the rounding here and in `drift_`. A NaN allows no drift.
+  COVEY_INLINE void note_leeway() const {
+    const auto at_least = [&](Floats square) { return xsimd::sqrt((square - slack_) * (1 / widening_)); };
+    Floats distance = xsimd::sqrt(first_reach());
+    Floats leeway = at_least(rest_) - distance;
+    if constexpr (kGoal == Goal::own_and_rival) {
+      const Floats rival = xsimd::sqrt(reach(second_.square));
+      const Floats rival_leeway = at_least(rival_rest_) - rival;
+      leeway =
+          xsimd::select((leeway > 0) & (rival_leeway > 0), xsimd::min(leeway, rival_leeway), Floats(0.0F));
+      distance = xsimd::max(distance, rival);
+    }
+    leeway.store_aligned(scratch_.leeway);
+    distance.store_aligned(scratch_.distances);
+  }
+
+  // Takes in the moves that were put off, and puts off no more in this batch.
+  template <bool kFollow>
+  COVEY_INLINE void catch_up() {
+    const bool takes_all = book_.count <= deferred_;
+    for (size_t i = 0; i < lesser(book_.count, deferred_); ++i) {
+      const size_t c = takes_all ? i : static_cast<size_t>(scratch_.deferred[i]);
+      frame_prototype(book_, c);
+      if constexpr (kFollow) follow(c);
+    }
+    is_deferring_ = false;
+    deferred_ = 0;
+    drift_ = 0;
   }
 
   COVEY_INLINE void follow(size_t moved) {
@@ -140,9 +200,6 @@ class Batch {
           xsimd::min(rival_rest_, second_.follow(prototype, xsimd::select(is_own, Floats(kFar), square)));
     }
   }
-
- private:
-  static constexpr size_t kTile = 8;
 
   COVEY_INLINE void measure_tile(size_t first) const {
     const float* prototypes = book_.framed + first * book_.stride;
@@ -238,6 +295,10 @@ class Batch {
 
   const Codebook book_;
   const LvqScratch scratch_;
+  const bool may_defer_;
+  bool is_deferring_ = false;
+  size_t deferred_ = 0;
+  double drift_ = 0;  // at least the total length of the deferred moves, in the frame
   float widening_;
   Floats slack_;
   Ints labels_;

@@ -16,12 +16,11 @@ constexpr double kDirection[2] = {-1, 1};
 // How narrowly GLVQ attends to rows near a border. Chosen by validation.
 constexpr double kSharpness = 32;
 
+// Above this rate, a batch's moves nearly always put some choice in doubt.
+constexpr double kDeferringRate = 0.005;
+
 void frame(const Codebook& book) {
-  for (size_t c = 0; c < book.count; ++c) {
-    for (size_t j = 0; j < book.cols; j += kWidth) {
-      store_framed(load(book.values + c * book.stride + j), book, j, book.framed + c * book.stride);
-    }
-  }
+  for (size_t c = 0; c < book.count; ++c) frame_prototype(book, c);
 }
 
 // Copies a batch of rows to the scratch, as they are and in the frame.
@@ -64,6 +63,7 @@ struct Source {
 };
 
 struct Row {
+  size_t lane;
   const double* values;
   std::int32_t label;
   double weight;
@@ -73,7 +73,7 @@ template <Goal kGoal>
 class Pass {
  public:
   Pass(const LvqLesson& lesson, const Codebook& book, const LvqScratch& scratch)
-      : lesson_(lesson), book_(book), scratch_(scratch), batch_(book, scratch) {
+      : lesson_(lesson), book_(book), scratch_(scratch), batch_(book, scratch, lesson.rate < kDeferringRate) {
     const double ratio = (1 - lesson.window) / (1 + lesson.window);
     window_ratio_ = ratio * ratio;
   }
@@ -88,7 +88,7 @@ class Pass {
       batch_.begin(labels);
       for (size_t lane = 0; lane < count; ++lane) {
         fetch_ahead(source, first + lane);
-        const Row row{scratch_.rows + lane * book_.stride, labels[lane],
+        const Row row{lane, scratch_.rows + lane * book_.stride, labels[lane],
                       lesson_.weights != nullptr ? lesson_.weights[source.picks[first + lane]] : 1};
         const Choice choice = batch_.choose(lane, row.label);
         bool is_wrong = false;
@@ -97,6 +97,7 @@ class Pass {
         if constexpr (kGoal == Goal::own_and_rival) is_wrong = step_own_and_rival(row, choice);
         misclassified += static_cast<double>(is_wrong) * row.weight;
       }
+      batch_.end();
     }
     return misclassified;
   }
@@ -104,7 +105,7 @@ class Pass {
  private:
   COVEY_INLINE void fetch_ahead(const Source& source, size_t i) const {
     constexpr size_t kAhead = 32;
-    constexpr size_t kMostBytes = 1024;  // the processor follows a longer row by itself
+    constexpr size_t kMostBytes = 8192;  // the processor follows a longer row by itself
     if (i + kAhead >= source.count) return;
     const std::uint32_t pick = source.picks[i + kAhead];
     const char* row = source.bytes + static_cast<std::ptrdiff_t>(pick) * source.stride_bytes;
@@ -121,16 +122,14 @@ class Pass {
 
   COVEY_INLINE void move(size_t c, const Row& row, double step) {
     double* prototype = book_.values + c * book_.stride;
-    float* framed = book_.framed + c * book_.stride;
     size_t j = 0;
     do {
       const Doubles old = load(prototype + j);
       const Doubles moved = old + (load(row.values + j) - old) * step;
       const Doubles fenced = xsimd::min(xsimd::max(moved, load(book_.lowest + j)), load(book_.highest + j));
       fenced.store_aligned(prototype + j);
-      store_framed(fenced, book_, j, framed);
     } while ((j += kWidth) < book_.cols);
-    batch_.follow(c);
+    batch_.note_move(c, row.lane, step);
   }
 
   // The squared distance, summed in any order.

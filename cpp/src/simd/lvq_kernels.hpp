@@ -5,7 +5,8 @@
 // one float32 pass measures them all against every prototype. The rows then take their steps in turn, and a
 // step measures the batch again against only the prototypes that it moved. A row's choice nearly always
 // stands, so checking it is a predictable branch and consecutive steps overlap. Where float32 is too coarse
-// to vouch for a choice, the reference distance makes it.
+// to vouch for a choice, the reference distance makes it. At a low rate even that second measuring is put
+// off, for as long as the moves add up to too little to change a row's choice.
 #pragma once
 
 #include <cstddef>
@@ -28,6 +29,7 @@ struct Codebook {
   double* rates;  ///< OLVQ1's
   const double* origin;
   double scale;
+  double rounding;       ///< at least what rounding adds to the length of a move, in the frame
   const double* lowest;  ///< with `highest`, the fence that a moved prototype is kept within
   const double* highest;
 };
@@ -39,7 +41,10 @@ struct LvqScratch {
   float* framed_rows;         ///< kMaxLanes rows of `framed_stride`
   float* columns;             ///< as large: their transpose
   float* squares;             ///< kMaxLanes for each prototype
-  std::int32_t* picked;       ///< twice kMaxLanes
+  float* leeway;         ///< kMaxLanes: how far prototypes may move in all before a row's choice is in doubt
+  float* distances;      ///< kMaxLanes: at least the distance from a row to its picks
+  std::int32_t* picked;  ///< twice kMaxLanes
+  std::int32_t* deferred;  ///< twice kMaxLanes
 };
 
 /// What a pass does with the rows. `labels` and `weights`, which may be null, are indexed by the picks.
