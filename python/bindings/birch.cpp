@@ -88,8 +88,10 @@ py::dict to_state(SharedTree& shared) {
 
 void register_birch(py::module_& module) {
   py::class_<SharedTree>(module, "CfTree")
-      .def(py::init([](std::size_t cols, const py::dict& given) {
-        return std::make_unique<SharedTree>(CfTree(cols, tree_options(given)));
+      .def(py::init([](py::handle x, const py::dict& given) {
+        const DataView points = data_view(x);
+        check_shape(points);
+        return std::make_unique<SharedTree>(CfTree(points.cols(), tree_options(given)));
       }))
       .def_static("from_state", from_state)
       .def("state", to_state)

@@ -171,7 +171,7 @@ class Birch(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Est
         }
         fitted = {"_tree_parameters": parameters, "_global_parameters": self._checked_global_parameters()}
         if is_first:
-            tree = _covey.CfTree(data.values.shape[1], parameters)
+            tree = _covey.CfTree(data.values, parameters)
             return {**fitted, "_tree": tree, "_is_float32": data.values.dtype == np.float32}
         if parameters != self._tree_parameters:
             return {**fitted, "_tree": self._tree.rebuilt(parameters, (self.n_jobs, None))}

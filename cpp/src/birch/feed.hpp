@@ -35,7 +35,7 @@ inline simd::CfRows rows_from(simd::CfRows rows, std::size_t first) {
 template <class Use>
 void feed(const Features& features, std::size_t padded_cols, const Use& use) {
   const std::size_t cols = features.means.cols();
-  const Blocks blocks{features.means.rows(), std::max<std::size_t>(16, 2048 / padded_cols)};
+  const Blocks blocks{features.means.rows(), std::clamp<std::size_t>(8192 / padded_cols, 32, 1024)};
   Buffer<double> converted;
   std::vector<double> padded;
   std::vector<double> weights;

@@ -64,7 +64,11 @@ void Nodes::keep_first(std::size_t count) {
 
 void Nodes::read_mean(Node* node, std::size_t slot, double* out) const {
   const double* mean = simd::means_of(node) + slot * layout_.slot_stride;
-  for (std::size_t j = 0; j < layout_.cols; ++j) out[j] = mean[j * layout_.col_stride];
+  if (layout_.in_columns) {
+    for (std::size_t j = 0; j < layout_.cols; ++j) out[j] = mean[j * layout_.col_stride];
+  } else {
+    std::copy_n(mean, layout_.cols, out);
+  }
 }
 
 void Nodes::write(Node* node, std::size_t slot, const Entry& entry, const double* mean) const {

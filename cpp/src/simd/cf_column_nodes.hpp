@@ -14,11 +14,13 @@ class ColumnNodes {
   ColumnNodes(const CfLayout& layout, float* /*scratch*/)
       : length_(layout.col_stride),
         slot_bits_(layout.slot_bits),
-        scan_whole_above_(length_ * Cols <= 224 ? length_ / 3 : length_) {}
+        scan_whole_above_(length_ * Cols <= 224 ? length_ / 3 : length_),
+        one_by_one_up_to_(length_ > 2 * kCfRun ? 4 : 0) {}
 
   static constexpr size_t padded_cols() { return Cols; }
 
   COVEY_INLINE size_t nearest(CfNode* node, const double* row) const {
+    if (node->size <= one_by_one_up_to_) return nearest_one_by_one(node, row);
     using Bits = Vec<std::uint64_t>;
     constexpr size_t width = kLanes<double>;
     const double* means = means_of(node);
@@ -51,16 +53,14 @@ class ColumnNodes {
       least_key = xsimd::min(least_key, run_key);
     } while ((first += kCfRun) < count);
 
-    size_t slot = xsimd::bit_cast<std::uint64_t>(least_in_all_lanes(least_key).get(0)) & slot_bits_;
+    const size_t slot = xsimd::bit_cast<std::uint64_t>(least_in_all_lanes(least_key).get(0)) & slot_bits_;
     // The lost bits seldom matter, and the processor runs on while this is checked.
-    if (xsimd::any(least < Doubles(squared(node, slot, row)))) {
-      slot = 0;
-      for (size_t other = 1; other < node->size; ++other) {
-        if (squared(node, other, row) < squared(node, slot, row)) slot = other;
-      }
-    }
-    return slot;
+    return xsimd::any(least < Doubles(squared(node, slot, row))) ? nearest_one_by_one(node, row) : slot;
   }
+
+  /// Rows and nodes are so short that the search's own loads come soon enough.
+  void fetch_row(const double* /*row*/) const {}
+  void fetch_node(CfNode* /*node*/) const {}
 
   COVEY_INLINE double squared(CfNode* node, size_t slot, const double* row) const {
     double sum = 0;
@@ -89,9 +89,21 @@ class ColumnNodes {
   }
 
  private:
+  COVEY_INLINE size_t nearest_one_by_one(CfNode* node, const double* row) const {
+    size_t best = 0;
+    double least = squared(node, 0, row);
+    for (size_t slot = 1; slot < node->size; ++slot) {
+      const double distance = squared(node, slot, row);
+      best = distance < least ? slot : best;
+      least = lesser(least, distance);
+    }
+    return best;
+  }
+
   size_t length_;
   std::uint64_t slot_bits_;
   size_t scan_whole_above_;
+  size_t one_by_one_up_to_;  // 0 where small nodes are so common that the choice would be mispredicted
 };
 
 }  // namespace

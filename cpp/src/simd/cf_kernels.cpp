@@ -27,6 +27,7 @@ class Pipeline {
     for (size_t tick = 0; tick < rows_.count + stages - 1; ++tick) {
       size_t first = 0;
       if (tick < rows_.count) {
+        nodes_.fetch_row(mean_of(lesser(tick + 2, rows_.count - 1)));
         job_.steps[step_of(tick, 0)].node = job_.root;
         for (size_t level = 0; level < top; ++level) {
           search(tick, level);
@@ -71,6 +72,7 @@ class Pipeline {
     CfEntry& entry = entries_of(step.node, job_.layout)[step.slot];
     if (entry.batch != job_.batch) save(step.node, step.slot);
     job_.steps[at + 1].node = entry.child;
+    nodes_.fetch_node(entry.child);
     const double weight = weight_of(row);
     const double total = entry.weight + weight;
     step.weight = entry.weight;

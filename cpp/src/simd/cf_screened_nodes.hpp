@@ -21,11 +21,12 @@ class ScreenedNodes {
   ScreenedNodes(const CfLayout& layout, float* scratch)
       : layout_(layout),
         scratch_(scratch),
-        slack_(1 + 0x1p-14F + static_cast<float>(layout.cols / kWidth + 16) * 0x1p-22F) {}
+        slack_(1 + 0x1p-14F + (static_cast<float>(layout.cols) / kWidth + 16) * 0x1p-22F) {}
 
   size_t padded_cols() const { return layout_.padded_cols; }
 
   COVEY_INLINE size_t nearest(CfNode* node, const double* row) const {
+    if (node->size == 1) return 0;
     Floats norms(0.0F);
     for (size_t j = 0; j < padded_cols(); j += kWidth) {
       const Floats values = framed(node, row, j);
@@ -38,23 +39,39 @@ class ScreenedNodes {
     Floats second = least;
     Ints least_tile(0);
     for (size_t first = 0; first < node->size; first += kWidth) {
-      const Floats sums = screen_tile(screen_of(node, first), lesser(kWidth, node->size - first));
+      const Floats sums = screen_tile(screen_of(node, first), node->size - first);
       sums.store_unaligned(screened() + first);
       least_tile = xsimd::select(xsimd::batch_bool_cast<std::int32_t>(sums < least),
                                  Ints(static_cast<std::int32_t>(first)), least_tile);
       second = xsimd::min(second, xsimd::max(least, sums));
       least = xsimd::min(least, sums);
     }
-    const float limit = least_in_all_lanes(least).get(0) * slack_ + (norm * 0x1p-29F + kUnderflow);
-    if (!(norm < kOverflow && limit < kOverflow) || layout_.cols > kMostCols) {
+    const Floats best = least_in_all_lanes(least);
+    const Floats limit = xsimd::fma(best, Floats(slack_), Floats(norm * 0x1p-29F + kUnderflow));
+    if (!(norm < kOverflow && limit.get(0) < kOverflow) || layout_.cols > kMostCols) {
       return settle(node, row, kInfinity<float>);
     }
-    const std::uint64_t close = (least <= Floats(limit)).mask();
-    if (((close & (close - 1)) | (second <= Floats(limit)).mask()) != 0) return settle(node, row, limit);
+    const std::uint64_t close = (least <= limit).mask();
+    if (((close & (close - 1)) | (second <= limit).mask()) != 0) return settle(node, row, limit.get(0));
 
+    // Not from `close`, so that the processor can run on before the checks above are done.
+    const unsigned lane = lowest_bit((least == best).mask());
     alignas(64) std::int32_t tiles[kWidth];
     least_tile.store_aligned(tiles);
-    return static_cast<size_t>(tiles[lowest_bit(close)]) + lowest_bit(close);
+    const size_t slot = static_cast<size_t>(tiles[lane]) + lane;
+    prefetch(entries_of(node, layout_) + slot);
+    fetch_row(mean_of(node, slot));
+    return slot;
+  }
+
+  /// Starts fetching a row, or the parts of a node, that a search will soon need.
+  COVEY_INLINE void fetch_row(const double* row) const {
+    for (size_t j = 0; j < lesser(padded_cols(), kMostColsFetched); j += 8) prefetch(row + j);
+  }
+
+  COVEY_INLINE void fetch_node(CfNode* node) const {
+    prefetch(node);
+    fetch_row(origin_of(node));
   }
 
   COVEY_INLINE double squared(CfNode* node, size_t slot, const double* row) const {
@@ -95,6 +112,7 @@ class ScreenedNodes {
   static constexpr size_t kWidth = kLanes<float>;
   static constexpr size_t kGroup = 4;
   static constexpr size_t kMostCols = size_t{1} << 22;  // beyond it the error bound says nothing
+  static constexpr size_t kMostColsFetched = 512;
   static constexpr size_t kCloseCallsToRecentre = 32;
   static constexpr float kUnderflow = 1e-25F;
   static constexpr float kOverflow = 1e30F;
@@ -129,6 +147,7 @@ class ScreenedNodes {
     }
   }
 
+  // Screened squared distances to the first `count` entries of a tile, and infinity for the rest.
   template <size_t Groups = kWidth / kGroup>
   COVEY_INLINE Floats screen_tile(const float* tile, size_t count) const {
     if constexpr (Groups > 1) {
