@@ -9,10 +9,12 @@ from ._seeding import kmeans_plusplus
 if TYPE_CHECKING:
     from ._birch import Birch
     from ._bisecting import BisectingKMeans
+    from ._dbscan import DBSCAN
     from ._kmeans import KMeans
     from ._lvq import LVQ
 
 __all__ = [
+    "DBSCAN",
     "LVQ",
     "Birch",
     "BisectingKMeans",
@@ -26,6 +28,7 @@ __all__ = [
 _MODULE_OF = {
     "Birch": "._birch",
     "BisectingKMeans": "._bisecting",
+    "DBSCAN": "._dbscan",
     "KMeans": "._kmeans",
     "LVQ": "._lvq",
 }

@@ -4,6 +4,7 @@
 #include "covey/bisecting_kmeans.hpp"
 #include "covey/centers.hpp"
 #include "covey/cf_tree.hpp"
+#include "covey/dbscan.hpp"
 #include "covey/errors.hpp"
 #include "covey/execution.hpp"
 #include "covey/kmeans.hpp"

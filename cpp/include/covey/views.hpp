@@ -1,4 +1,5 @@
-// Read-only views of the caller's memory. covey never writes through one, nor keeps one after a call.
+// Read-only views of the caller's memory. covey never writes through one, and only DbscanPredictor keeps one
+// after a call.
 #pragma once
 
 #include <cstddef>

@@ -1,5 +1,6 @@
 #include "search/space.hpp"
 
+#include <array>
 #include <atomic>
 #include <cstdint>
 #include <limits>
@@ -18,6 +19,24 @@ constexpr double kInfinity = std::numeric_limits<double>::infinity();
 
 double radians_per_unit(MetricKind kind) { return kind == MetricKind::geo ? kPi / 180 : 1; }
 double globe_radius(MetricKind kind) { return kind == MetricKind::geo ? kEarthRadius : 1; }
+
+std::array<double, 3> unit_vector(const double* place, double unit) {
+  const double latitude = place[0] * unit;
+  const double longitude = place[1] * unit;
+  return {std::cos(latitude) * std::cos(longitude), std::cos(latitude) * std::sin(longitude),
+          std::sin(latitude)};
+}
+
+// By the haversine formula, but for angles so far out of their usual range that it would lose digits.
+double squared_chord(const double* a, const double* b, double unit) {
+  if (std::max(std::abs(a[0]), std::abs(b[0])) * unit > kPi / 2 ||
+      std::max(std::abs(a[1]), std::abs(b[1])) * unit > 7) {
+    return squared_distance(unit_vector(a, unit).data(), unit_vector(b, unit).data(), 3);
+  }
+  const double north = std::sin((a[0] * unit - b[0] * unit) / 2);
+  const double east = std::sin((a[1] * unit - b[1] * unit) / 2);
+  return 4 * (north * north + std::cos(a[0] * unit) * std::cos(b[0] * unit) * east * east);
+}
 
 double squared_length(const double* values, std::size_t count) {
   return reduced_length(Norm::l2, 2, count, [&](std::size_t j) { return values[j]; });
@@ -155,11 +174,7 @@ void Space::write_coordinates(RowRange range, double* out) const {
   } else if (is_on_globe()) {
     const double unit = radians_per_unit(kind());
     for (std::size_t i = range.size(); i-- > 0;) {  // backwards, as two columns spread out into three
-      const double latitude = out[2 * i] * unit;
-      const double longitude = out[2 * i + 1] * unit;
-      out[3 * i] = std::cos(latitude) * std::cos(longitude);
-      out[3 * i + 1] = std::cos(latitude) * std::sin(longitude);
-      out[3 * i + 2] = std::sin(latitude);
+      std::copy_n(unit_vector(out + 2 * i, unit).begin(), 3, out + 3 * i);
     }
   }
 }
@@ -181,17 +196,22 @@ DataView Space::coordinates(Buffer<T>& storage, Team& team) const {
 }
 
 bool Space::is_within(std::size_t i, const Space& other, std::size_t j, double radius) const {
+  if (has_coordinates() && other.has_coordinates() && !has_unit_coordinates() && norm() != Norm::lp) {
+    return points_.visit([&](const auto& a) {  // On a lattice this is asked often.
+      return other.points_.visit([&](const auto& b) {
+        return reduced_length(norm(), p(), a.cols, [&](std::size_t k) {
+                 return double{a(i, k)} - b(j, k);
+               }) <= reduced_from(radius);
+      });
+    });
+  }
   thread_local RowPair pair;
   pair.read(points_, i, other.points_, j);
   double* a = pair.a();
   double* b = pair.b();
   const std::size_t count = pair.size();
   if (is_on_globe()) {
-    const double unit = radians_per_unit(kind());
-    const double north = std::sin((a[0] * unit - b[0] * unit) / 2);
-    const double east = std::sin((a[1] * unit - b[1] * unit) / 2);
-    return north * north + std::cos(a[0] * unit) * std::cos(b[0] * unit) * east * east <=
-           reduced_from(radius) / 4;
+    return squared_chord(a, b, radians_per_unit(kind())) <= reduced_from(radius);
   }
   if (kind() == MetricKind::cosine) {
     const double lengths = std::sqrt(tamed_squared_length(a, count) * tamed_squared_length(b, count));

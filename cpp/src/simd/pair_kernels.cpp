@@ -5,7 +5,20 @@
 namespace covey::simd {
 namespace {
 
-template <Norm N, bool Fused, size_t Rows>
+template <Norm N, bool Fused = false>
+struct AddDifference {
+  static COVEY_INLINE Doubles add(Doubles total, Doubles points, double value) {
+    return accumulate<N, Fused>(total, points - value);
+  }
+};
+
+struct AddProduct {
+  static COVEY_INLINE Doubles add(Doubles total, Doubles points, double value) {
+    return xsimd::fma(points, Doubles(value), total);
+  }
+};
+
+template <class Step, size_t Rows>
 COVEY_INLINE void reduced_tile(const double* rows, size_t cols, const double* panel, double* out,
                                size_t stride) {
   constexpr size_t kVectors = 4;
@@ -19,8 +32,7 @@ COVEY_INLINE void reduced_tile(const double* rows, size_t cols, const double* pa
         const Doubles points = load(panel + j * kPanelRows + first + v * kLanes<double>);
         COVEY_UNROLL
         for (size_t r = 0; r < Rows; ++r) {
-          totals[r * kVectors + v] =
-              accumulate<N, Fused>(totals[r * kVectors + v], points - rows[r * cols + j]);
+          totals[r * kVectors + v] = Step::add(totals[r * kVectors + v], points, rows[r * cols + j]);
         }
       }
     }
@@ -31,13 +43,13 @@ COVEY_INLINE void reduced_tile(const double* rows, size_t cols, const double* pa
   }
 }
 
-template <Norm N, bool Fused = false>
+template <class Step>
 void reduced(const double* rows, size_t count, size_t cols, const double* panel, double* out, size_t stride) {
   constexpr size_t kRows = kRegisters / 8;
   size_t i = 0;
   for (; i + kRows <= count; i += kRows)
-    reduced_tile<N, Fused, kRows>(rows + i * cols, cols, panel, out + i * stride, stride);
-  for (; i < count; ++i) reduced_tile<N, Fused, 1>(rows + i * cols, cols, panel, out + i * stride, stride);
+    reduced_tile<Step, kRows>(rows + i * cols, cols, panel, out + i * stride, stride);
+  for (; i < count; ++i) reduced_tile<Step, 1>(rows + i * cols, cols, panel, out + i * stride, stride);
 }
 
 constexpr size_t kWidth = kLanes<float>;
@@ -95,7 +107,11 @@ void screen(const FramedRows& given_rows, size_t count, const Panels& given_pane
 }
 
 constexpr PairKernels pair_table() {
-  return {{reduced<Norm::l2>, reduced<Norm::l1>, reduced<Norm::linf>}, reduced<Norm::l2, true>, screen};
+  return {{reduced<AddDifference<Norm::l2>>, reduced<AddDifference<Norm::l1>>,
+           reduced<AddDifference<Norm::linf>>},
+          reduced<AddDifference<Norm::l2, true>>,
+          reduced<AddProduct>,
+          screen};
 }
 
 }  // namespace

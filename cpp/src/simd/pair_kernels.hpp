@@ -20,6 +20,7 @@ struct PairKernels {
 
   Reduced exact[3];  ///< indexed by Norm; the reference's bits
   Reduced fused_l2;  ///< faster, and the same but for rounding
+  Reduced dots;      ///< dot products instead
 
   /// Writes the screen's lower bound on the squared distance from each of `count` rows to each point of
   /// `panels`, which are the screen's, one vector wide.

@@ -1,0 +1,51 @@
+// Settles the pairs that a tree's coordinates leave in doubt.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+#include "core/buffer.hpp"
+#include "dbscan/reach.hpp"
+#include "dbscan/shell.hpp"
+
+namespace covey::density {
+
+/// A space with its coordinates at hand.
+class Located {
+ public:
+  Located(const Space& space, Team& team);
+
+  const Space& space() const { return *space_; }
+  const DataView& coordinates() const { return coordinates_; }
+  /// How far rounding may move a row's coordinates from the space's float64 ones, whatever its value type.
+  static double error(const Space& space) {
+    return space.has_unit_coordinates() && space.dims() > 3 ? 0x1p-24 : 0;
+  }
+
+  void make_rows_contiguous(Team& team);
+  /// Frees the coordinates, if they are a copy.
+  void release();
+
+ private:
+  const Space* space_;
+  Buffer<float> floats_;
+  Buffer<double> doubles_;
+  DataView coordinates_;
+};
+
+class Judge {
+ public:
+  /// Given a `screen`, it first tries each pair on all the coordinates, whose rows must be contiguous.
+  Judge(double eps, std::optional<Shell> screen) : eps_(eps), screen_(screen) {}
+
+  /// Clears the doubtful bits of the worker's scan that are not neighbours, and drops rows left with none.
+  /// `from_rows` and `to_rows` give the row in each lane.
+  void settle(const Located& from, const std::uint32_t* from_rows, const Located& to,
+              const std::uint32_t* to_rows, Worker& worker) const;
+
+ private:
+  double eps_;
+  std::optional<Shell> screen_;
+};
+
+}  // namespace covey::density

@@ -1,0 +1,46 @@
+// DBSCAN in three sweeps: count neighbours to find the cores, join the cores, and attach the border rows.
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+
+#include "core/weights.hpp"
+#include "covey/dbscan.hpp"
+#include "dbscan/reach.hpp"
+#include "dbscan/recordings.hpp"
+#include "dbscan/tally.hpp"
+
+namespace covey::density {
+
+/// A cluster's *leader* is its first core row. Leaders order as the clusters' numbers will.
+constexpr std::uint32_t kNoLeader = 0xFFFFFFFF;
+/// Added to the leader of a row that is not a core.
+constexpr std::uint32_t kNotCore = 0x80000000;
+
+/// A leader for each position.
+using Leaders = Buffer<std::atomic<std::uint32_t>>;
+
+inline void lower_to(std::atomic<std::uint32_t>& least, std::uint32_t value) {
+  std::uint32_t known = least.load(std::memory_order_relaxed);
+  while (value < known && !least.compare_exchange_weak(known, value, std::memory_order_relaxed)) {
+  }
+}
+
+/// The roles in each leaf.
+Buffer<Roles> find_cores(Reach& reach, const Weights& weights, std::size_t min_samples,
+                         Recordings& recordings, Team& team);
+
+/// Leaders for the cores.
+Leaders join_cores(Reach& reach, const Buffer<Roles>& roles, const Recordings& recordings, Team& team);
+
+void attach_borders(Reach& reach, const Buffer<Roles>& roles, const Recordings& recordings, Leaders& leaders,
+                    Team& team);
+
+/// The result, given a leader for each row.
+DbscanResult number_clusters(const Buffer<std::uint32_t>& leaders, Team& team);
+
+/// A leader for each row, straight from a square matrix of distances.
+Buffer<std::uint32_t> precomputed_leaders(const DataView& distances, double eps, const Weights& weights,
+                                          std::size_t min_samples, Team& team);
+
+}  // namespace covey::density

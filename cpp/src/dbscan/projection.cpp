@@ -1,0 +1,233 @@
+#include "dbscan/projection.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <cstdint>
+
+#include "core/rows.hpp"
+#include "dbscan/shell.hpp"
+#include "search/pair_tiles.hpp"
+#include "simd/pair_kernels.hpp"
+
+namespace covey::density {
+namespace {
+
+using simd::kPanelRows;
+
+constexpr std::size_t kLeastColumns = 32;
+constexpr std::size_t kMostAxes = 192;
+constexpr std::size_t kAxisStep = 8;
+constexpr std::size_t kTrialRows = 192;
+
+// Rows that are well spread, and in step with no period in the data.
+std::vector<std::size_t> sample_rows(std::size_t rows, std::size_t count, std::size_t skipped = 0) {
+  std::vector<std::size_t> picks(count);
+  for (std::size_t i = 0; i < count; ++i) {
+    picks[i] = std::uint64_t{static_cast<std::uint32_t>((skipped + i + 1) * 0x9E3779B9U)} * rows >> 32;
+  }
+  return picks;
+}
+
+Buffer<double> packed(const Matrix<double>& rows) {
+  Buffer<double> panels(round_up(rows.rows, kPanelRows) * rows.cols);
+  for (std::size_t first = 0; first < rows.rows; first += kPanelRows) {
+    pack_panel(rows.row(first), std::min(kPanelRows, rows.rows - first), rows.cols,
+               panels.data() + first * rows.cols);
+  }
+  return panels;
+}
+
+// The dot product of each row of `a` with each row of `b`.
+Matrix<double> products(const Matrix<double>& a, const Matrix<double>& b, Team& team) {
+  const Buffer<double> panels = packed(b);
+  Matrix<double> result(a.rows, b.rows);
+  team.for_blocks({a.rows, kPanelRows}, [&](std::size_t begin, std::size_t end, std::size_t) {
+    std::array<double, kPanelRows * kPanelRows> tile;
+    for (std::size_t first = 0; first < b.rows; first += kPanelRows) {
+      simd::kernels<simd::PairKernels>().dots(a.row(begin), end - begin, a.cols,
+                                              panels.data() + first * a.cols, tile.data(), kPanelRows);
+      for (std::size_t i = begin; i < end; ++i) {
+        std::copy_n(tile.data() + (i - begin) * kPanelRows, std::min(kPanelRows, b.rows - first),
+                    result.row(i) + first);
+      }
+    }
+  });
+  return result;
+}
+
+Matrix<double> transposed(const Matrix<double>& matrix) {
+  Matrix<double> result(matrix.cols, matrix.rows);
+  const auto cols = static_cast<std::ptrdiff_t>(matrix.cols);
+  copy_rows(MatrixView<double>{matrix.values.data(), result.rows, result.cols, 1, cols}, 0, result.rows,
+            result.values.data());
+  return result;
+}
+
+double dot(const double* a, const double* b, std::size_t cols) {
+  std::array<double, 8> sums{};
+  std::size_t j = 0;
+  for (; j + sums.size() <= cols; j += sums.size()) {
+    for (std::size_t k = 0; k < sums.size(); ++k) sums[k] += a[j + k] * b[j + k];
+  }
+  for (; j < cols; ++j) sums[0] += a[j] * b[j];
+  return ((sums[0] + sums[1]) + (sums[2] + sums[3])) + ((sums[4] + sums[5]) + (sums[6] + sums[7]));
+}
+
+// Scales a row to length 1, or to 0 if it is shorter than `least`.
+void normalise(double* row, std::size_t cols, double least) {
+  const double length = std::sqrt(dot(row, row, cols));
+  const double scale = length > least ? 1 / length : 0;
+  for (std::size_t j = 0; j < cols; ++j) row[j] *= scale;
+}
+
+// Gram-Schmidt. A row that keeps half its length through a second pass is orthogonal to the others to within
+// rounding; one that does not becomes zero.
+void orthonormalise(Matrix<double>& axes, int passes, Team& team) {
+  for (std::size_t i = 0; i < axes.rows; ++i) {
+    double* row = axes.row(i);
+    for (int pass = 0; pass < passes; ++pass) {
+      for (std::size_t k = 0; k < i; ++k) {
+        const double* other = axes.row(k);
+        const double overlap = dot(row, other, axes.cols);
+        for (std::size_t j = 0; j < axes.cols; ++j) row[j] -= overlap * other[j];
+      }
+      normalise(row, axes.cols, pass == 0 ? 1e-100 : 0.5);
+    }
+    team.poll();
+  }
+}
+
+Matrix<double> principal_axes(Matrix<double> sample, std::size_t count, Team& team) {
+  // At unit length, no outlier dominates and no product overflows.
+  for (std::size_t i = 0; i < sample.rows; ++i) normalise(sample.row(i), sample.cols, 1e-100);
+  const Matrix<double> columns = transposed(sample);
+  Matrix<double> axes(count, sample.cols);
+  std::copy_n(sample.values.begin(), axes.values.size(), axes.values.begin());
+  for (int passes = 1; passes <= 2; ++passes) {
+    axes = products(products(axes, sample, team), columns, team);
+    orthonormalise(axes, passes, team);
+  }
+  return axes;
+}
+
+// Tries each number of axes on the pairs of some projected rows. Costs count columns compared in a tile.
+std::size_t cheapest_axes(const Matrix<double>& trial, std::size_t cols, double radius) {
+  const std::size_t steps = trial.cols / kAxisStep;
+  std::vector<double> survivors(steps);
+  double pairs = 0;
+  double close_pairs = 0;
+  for (std::size_t a = 0; a < trial.rows; ++a) {
+    for (std::size_t b = 0; b < a; ++b, ++pairs) {
+      double squared = 0;
+      for (std::size_t step = 0; step < steps; ++step) {
+        squared +=
+            squared_distance(trial.row(a) + step * kAxisStep, trial.row(b) + step * kAxisStep, kAxisStep);
+        survivors[step] += squared <= radius * radius ? 1 : 0;
+      }
+      close_pairs += squared <= 9 * radius * radius ? 1 : 0;
+    }
+  }
+  // Boxes dismiss most pairs that are several radii apart, whatever the axes. A survivor is compared in full,
+  // alone and from further out in the cache.
+  const double compared = std::min(pairs, 2 * close_pairs + pairs / 50);
+  const double recheck = 1000 + 12 * static_cast<double>(cols);
+  std::size_t best = 0;
+  double least = 0.7 * compared * static_cast<double>(cols);
+  for (std::size_t step = 0; step < steps; ++step) {
+    const std::size_t axes = (step + 1) * kAxisStep;
+    const double cost = compared * static_cast<double>(axes) + (survivors[step] + 1) * recheck;
+    if (cost < least) {
+      least = cost;
+      best = axes;
+    }
+  }
+  return best;
+}
+
+}  // namespace
+
+std::vector<double> middle_of(const DataView& points) {
+  std::array<double, 15> column;
+  const Matrix<double> sample = take_rows(points, sample_rows(points.rows(), column.size()));
+  std::vector<double> middle(sample.cols);
+  for (std::size_t j = 0; j < sample.cols; ++j) {
+    for (std::size_t i = 0; i < column.size(); ++i) column[i] = sample(i, j);
+    std::nth_element(column.begin(), column.begin() + column.size() / 2, column.end());
+    middle[j] = column[column.size() / 2];
+  }
+  return middle;
+}
+
+double sampled_radius(const DataView& points, const std::vector<double>& origin) {
+  const Matrix<double> sample =
+      take_rows(points, sample_rows(points.rows(), std::min<std::size_t>(points.rows(), 64)));
+  double squared = 0;
+  for (std::size_t i = 0; i < sample.rows; ++i)
+    squared = std::max(squared, squared_distance(sample.row(i), origin.data(), sample.cols));
+  return std::sqrt(squared);
+}
+
+Projection::Projection(const DataView& points, double radius, std::optional<std::size_t> forced_axes,
+                       Team& team) {
+  // The limit from the rows keeps finding the axes well below the cost of comparing all pairs in full.
+  const std::size_t affordable =
+      std::min({points.cols() / 2, points.rows() / 64, kMostAxes}) / kAxisStep * kAxisStep;
+  const std::size_t most =
+      forced_axes.value_or(points.cols() < kLeastColumns || points.rows() < 2048 ? 0 : affordable);
+  if (most == 0) return;
+  origin_ = middle_of(points);
+  const std::size_t samples = std::max(most, std::min<std::size_t>(points.rows() / 16, 1024));
+  Matrix<double> axes = principal_axes(centered(points, sample_rows(points.rows(), samples)), most, team);
+  axes_ = most;
+  if (!forced_axes) {
+    const Matrix<double> trial = centered(points, sample_rows(points.rows(), kTrialRows, samples));
+    axes_ = cheapest_axes(products(trial, axes, team), points.cols(), radius);
+  }
+  axes.rows = axes_;
+  panels_ = packed(axes);
+}
+
+Matrix<double> Projection::centered(const DataView& points, const std::vector<std::size_t>& rows) const {
+  Matrix<double> taken = take_rows(points, rows);
+  for (std::size_t i = 0; i < taken.rows; ++i) {
+    for (std::size_t j = 0; j < taken.cols; ++j) taken(i, j) -= origin_[j];
+  }
+  return taken;
+}
+
+double Projection::apply(const DataView& points, float* out, Team& team) const {
+  const std::size_t cols = points.cols();
+  PerWorker<Buffer<double>> scratch(team.size());
+  PerWorker<double> furthest(team.size(), 0.0);
+  team.for_blocks({points.rows(), kPanelRows}, [&](std::size_t begin, std::size_t end, std::size_t worker) {
+    scratch[worker].resize(kPanelRows * cols);
+    double* rows = scratch[worker].data();
+    copy_rows(points, begin, end, rows);
+    for (double* row = rows; row != rows + (end - begin) * cols; row += cols) {
+      for (std::size_t j = 0; j < cols; ++j) row[j] -= origin_[j];
+      furthest[worker] = std::max(furthest[worker], dot(row, row, cols));
+    }
+    std::array<double, kPanelRows * kPanelRows> tile;
+    for (std::size_t first = 0; first < axes_; first += kPanelRows) {
+      simd::kernels<simd::PairKernels>().dots(rows, end - begin, cols, panels_.data() + first * cols,
+                                              tile.data(), kPanelRows);
+      for (std::size_t i = begin; i < end; ++i) {
+        const double* values = tile.data() + (i - begin) * kPanelRows;
+        std::transform(values, values + std::min(kPanelRows, axes_ - first), out + i * axes_ + first,
+                       [](double value) { return static_cast<float>(value); });
+      }
+    }
+  });
+  double squared = 0;
+  for (std::size_t worker = 0; worker < furthest.size(); ++worker)
+    squared = std::max(squared, furthest[worker]);
+  return std::sqrt(squared);
+}
+
+// Rounding to float32, and float64's share of the sums and of the axes' want of orthogonality.
+double Projection::error(double distance) const {
+  return distance * (0x1p-24 + 4 * static_cast<double>(axes_) * summing_error<double>(origin_.size()));
+}
+
+}  // namespace covey::density
