@@ -4,6 +4,7 @@ namespace covey::python {
 
 void register_runtime(pybind11::module_& module);
 void register_centers(pybind11::module_& module);
+void register_agnes(pybind11::module_& module);
 void register_birch(pybind11::module_& module);
 void register_dbscan(pybind11::module_& module);
 void register_kmeans(pybind11::module_& module);
@@ -12,6 +13,7 @@ void register_lvq(pybind11::module_& module);
 PYBIND11_MODULE(_covey, module) {
   register_runtime(module);
   register_centers(module);
+  register_agnes(module);
   register_birch(module);
   register_dbscan(module);
   register_kmeans(module);

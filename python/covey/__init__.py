@@ -4,9 +4,11 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from ._covey import __version__, simd_level
+from ._linkage import linkage
 from ._seeding import kmeans_plusplus
 
 if TYPE_CHECKING:
+    from ._agnes import AGNES, AgglomerativeClustering
     from ._birch import Birch
     from ._bisecting import BisectingKMeans
     from ._dbscan import DBSCAN
@@ -15,17 +17,22 @@ if TYPE_CHECKING:
 
 __all__ = [
     "DBSCAN",
+    "AGNES",
     "LVQ",
+    "AgglomerativeClustering",
     "Birch",
     "BisectingKMeans",
     "KMeans",
     "__version__",
     "kmeans_plusplus",
+    "linkage",
     "simd_level",
 ]
 
 # Estimators import scikit-learn, which takes about a second, so each one loads when it is first used.
 _MODULE_OF = {
+    "AGNES": "._agnes",
+    "AgglomerativeClustering": "._agnes",
     "Birch": "._birch",
     "BisectingKMeans": "._bisecting",
     "DBSCAN": "._dbscan",

@@ -22,6 +22,7 @@ from sklearn.utils.estimator_checks import check_estimator
 import covey
 
 ESTIMATORS = [
+    covey.AgglomerativeClustering(4),
     covey.Birch(n_clusters=None),
     covey.BisectingKMeans(4, random_state=0),
     covey.KMeans(4, random_state=0),

@@ -1,6 +1,7 @@
 // The whole of covey's C++ interface.
 #pragma once
 
+#include "covey/agnes.hpp"
 #include "covey/bisecting_kmeans.hpp"
 #include "covey/centers.hpp"
 #include "covey/cf_tree.hpp"

@@ -136,11 +136,15 @@ void ScreenedTiles::assign(const simd::FramedRows& rows, std::size_t count, std:
   cols_ = cols;
   error_ = frame.error();
   panels_.resize(round_up(count, kernels.lanes) * (cols + simd::kPanelHeader));
-  for (std::size_t first = 0; first < count; first += kernels.lanes) {
-    kernels.fine.pack_panel({rows.values + first * rows.stride, rows.norms + first, rows.stride},
-                            std::min(kernels.lanes, count - first), cols, error_,
-                            panels_.data() + first * (cols + simd::kPanelHeader));
-  }
+  for (std::size_t first = 0; first < count; first += kernels.lanes) update(rows, count, first);
+}
+
+void ScreenedTiles::update(const simd::FramedRows& rows, std::size_t count, std::size_t row) {
+  const auto& kernels = simd::kernels<simd::ScreenKernels>();
+  const std::size_t first = row - row % kernels.lanes;
+  kernels.fine.pack_panel({rows.values + first * rows.stride, rows.norms + first, rows.stride},
+                          std::min(kernels.lanes, count - first), cols_, error_,
+                          panels_.data() + first * (cols_ + simd::kPanelHeader));
 }
 
 void ScreenedTiles::lower_bounds(const simd::FramedRows& rows, std::size_t count, RowRange to, float* out,

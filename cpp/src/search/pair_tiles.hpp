@@ -65,15 +65,13 @@ class ScreenedTiles {
   /// either side, gets meaningless bounds.
   void assign(const simd::FramedRows& rows, std::size_t count, std::size_t cols, const Frame& frame);
 
+  /// Packs one of those rows again, after it has changed.
+  void update(const simd::FramedRows& rows, std::size_t count, std::size_t row);
+
   /// Writes, `stride` apart, a lower bound for each of `count` rows against each packed row in `to`, which
   /// begins at a multiple of `simd::kMaxLanes`. It may fill each row of `out` up to such a multiple.
   void lower_bounds(const simd::FramedRows& rows, std::size_t count, RowRange to, float* out,
                     std::size_t stride) const;
-
-  /// The upper bound that goes with a lower one, given the two rows' `FramedRows::norms`.
-  float upper_bound(float lower, float norm_a, float norm_b) const {
-    return lower + 2.1F * error_ * (norm_a + norm_b) + 3 * simd::kScreenUnderflow;
-  }
 
  private:
   Buffer<float> panels_;

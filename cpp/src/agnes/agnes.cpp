@@ -1,0 +1,93 @@
+#include "covey/agnes.hpp"
+
+#include <algorithm>
+
+#include "agnes/dendrogram.hpp"
+#include "agnes/formulas.hpp"
+#include "agnes/strategies.hpp"
+#include "agnes/weightless.hpp"
+#include "core/checks.hpp"
+#include "core/weights.hpp"
+#include "covey/errors.hpp"
+
+namespace covey {
+namespace {
+
+using namespace hierarchy;
+
+constexpr double kLeastWeight = 1e-300;  // whose reciprocal is still finite
+
+void check_connectivity(const DataView& graph, std::size_t rows, Team& team) {
+  require(graph.rows() == rows && graph.cols() == rows, "Wrong shape for connectivity matrix: (",
+          graph.rows(), ", ", graph.cols(), ") when X has ", rows, " rows.");
+  try {
+    check_points(graph, team);
+  } catch (const BadValue& error) {
+    refuse("The connectivity matrix has an unusable value at row ", error.row(), ", column ", error.column(),
+           ".");
+  }
+}
+
+// scikit-learn has an algorithm of its own for single linkage on points under the metrics of its trees.
+bool lists_children_as_prim(const AgnesOptions& options, const Geometry& geometry) {
+  const MetricKind kind = geometry.kind();
+  return options.linkage == Linkage::single && !options.connectivity && geometry.has_norm() &&
+         kind != MetricKind::cosine && kind != MetricKind::sqeuclidean;
+}
+
+Dendrogram build_tree(Distances& distances, const AgnesOptions& options, Team& team) {
+  const std::size_t rows = distances.size();
+  const Weights weights(options.sample_weight, rows);
+  if (options.connectivity) check_connectivity(*options.connectivity, rows, team);
+  if (options.optimal_ordering) require_room_to_order(rows);
+
+  std::vector<double> positive;
+  std::vector<Id> weighted;
+  for (Id row = 0; weights.are_given() && row < rows; ++row) {
+    if (weights[row] == 0) continue;
+    positive.push_back(std::max(weights[row], kLeastWeight));
+    if (weights.positive_rows() < rows) weighted.push_back(row);
+  }
+  distances.pick(weighted);
+  std::size_t components = 1;
+  std::vector<Merge> merges;
+  if (distances.size() > 1) {
+    merges = options.connectivity
+                 ? merge_along_graph(distances, std::move(positive), options, components, team)
+                 : merge_freely(distances, std::move(positive), options, team);
+  }
+  if (!weighted.empty()) {
+    for (Merge& merge : merges) merge = {weighted[merge.a], weighted[merge.b], merge.cost};
+    const std::vector<Merge> first = attach_weightless(distances, weighted, team);
+    merges.insert(merges.begin(), first.begin(), first.end());
+  }
+
+  const bool is_prim = options.with_children && lists_children_as_prim(options, distances.geometry());
+  if (is_prim) orient_from_first_point(merges, team);
+  const bool is_kruskal = options.linkage == Linkage::single && options.connectivity;
+  Dendrogram tree = assemble(merges, options.with_children, is_prim || is_kruskal, team);
+  tree.n_connected_components = components;
+  if (options.optimal_ordering) order_leaves(tree.linkage_matrix, distances, team);
+  return tree;
+}
+
+}  // namespace
+
+Dendrogram agnes(const DataView& points, const AgnesOptions& options, const Execution& execution) {
+  require(
+      !uses_centers(options.linkage) || Geometry(options.metric).kind() == MetricKind::euclidean,
+      "Ward can only work with euclidean distances, as can centroid and median linkage: pick another linkage "
+      "for this metric.");
+  Team team(execution_for(options.metric, execution));
+  Distances distances(points, options.metric, team);
+  return build_tree(distances, options, team);
+}
+
+Dendrogram agnes_condensed(const DataView& distances, const AgnesOptions& options,
+                           const Execution& execution) {
+  Team team(execution);
+  Distances given(distances, !uses_centers(options.linkage), team);
+  return build_tree(given, options, team);
+}
+
+}  // namespace covey

@@ -1,0 +1,64 @@
+// Merges the closest pair, one at a time, with lazily renewed neighbours (after Müllner 2011, "Modern
+// hierarchical, agglomerative clustering algorithms").
+//
+// Each cluster has one offer on a heap: its nearest neighbour when it last searched. Of any two clusters the
+// one that searched later saw the other, so no pair is closer than the cheapest offer.
+#include <algorithm>
+#include <numeric>
+#include <queue>
+#include <tuple>
+
+#include "agnes/clusters.hpp"
+
+namespace covey::hierarchy {
+namespace {
+
+struct Offer {
+  double cost;
+  Id from;
+  Id to;
+  Id time;  // the number of merges before it was made
+
+  bool operator<(const Offer& other) const {
+    return std::tie(cost, from, time) > std::tie(other.cost, other.from, other.time);
+  }
+};
+
+std::vector<Offer> first_offers(Clusters& clusters) {
+  std::vector<Id> all(clusters.size());
+  std::iota(all.begin(), all.end(), Id{0});
+  std::vector<Neighbor> nearest(all.size());
+  clusters.find_nearest(all, nearest.data());
+  std::vector<Offer> offers(all.size());
+  for (const Id id : all) offers[id] = {nearest[id].cost, id, nearest[id].id, 0};
+  return offers;
+}
+
+}  // namespace
+
+std::vector<Merge> merge_closest_pairs(Clusters& clusters, Team& team) {
+  std::priority_queue<Offer> offers({}, first_offers(clusters));
+  std::vector<Id> changed_at(clusters.size(), 0);
+  std::vector<Merge> merges;
+  merges.reserve(clusters.size());
+  while (true) {
+    const Offer offer = offers.top();
+    offers.pop();
+    if (changed_at[offer.from] > offer.time) continue;
+    Id searcher = offer.from;
+    if (changed_at[offer.to] <= offer.time) {
+      searcher = std::max(offer.from, offer.to);
+      merges.push_back({std::min(offer.from, offer.to), searcher, offer.cost});
+      if (merges.size() + 1 == clusters.size()) return merges;
+      changed_at[offer.from] = changed_at[offer.to] = static_cast<Id>(merges.size());
+      clusters.merge({&merges.back(), 1});
+      team.advance();
+      team.poll();
+    }
+    Neighbor nearest;
+    clusters.find_nearest({&searcher, 1}, &nearest);
+    offers.push({nearest.cost, searcher, nearest.id, static_cast<Id>(merges.size())});
+  }
+}
+
+}  // namespace covey::hierarchy

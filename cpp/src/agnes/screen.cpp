@@ -1,0 +1,117 @@
+#include "agnes/screen.hpp"
+
+#include <algorithm>
+#include <numeric>
+
+namespace covey::hierarchy {
+namespace {
+
+constexpr float kGone = std::numeric_limits<float>::infinity();
+constexpr float kUntrusted = -1e36F;       // a spread that makes every lower bound zero
+constexpr double kRounding = 1 - 0x1p-20;  // covers the float32 arithmetic that turns a value into a cost
+
+}  // namespace
+
+Screen::Screen(const MatrixView<double>& points, Team& team)
+    : team_(team),
+      dims_(points.cols),
+      frame_(points, false),
+      rows_(frame_.move_in(simd::pick_all(points), storage_)),
+      scan_(team),
+      slot_of_(points.rows),
+      live_(points.rows) {
+  std::iota(slot_of_.begin(), slot_of_.end(), Id{0});
+  id_at_ = slot_of_;
+  scan_.reset(live_);
+  for (std::size_t slot = 0; slot < live_; ++slot) distrust_if_far(slot);
+  team.poll();
+  tiles_.assign(rows_, live_, dims_, frame_);
+}
+
+void Screen::distrust_if_far(std::size_t slot) {
+  if (frame_.is_usable() && rows_.norms[slot] < simd::kLargestScreenNorm) return;
+  std::fill_n(rows_.values + slot * rows_.stride, rows_.stride, 0.0F);
+  rows_.norms[slot] = 0;
+  scan_.spread[slot] = kUntrusted;
+}
+
+void Screen::set_leverage(Id id, double leverage) {
+  scan_.leverage[slot_of_[id]] = leverage < 1e30 ? static_cast<float>(std::max(leverage, 1e-30)) : kGone;
+}
+
+void Screen::move(Id id, const double* point, double spread) {
+  const std::size_t slot = slot_of_[id];
+  const simd::FramedRows framed = frame_.move_in(simd::pick_all(MatrixView<double>{point, 1, dims_}), moved_);
+  std::copy_n(framed.values, rows_.stride, rows_.values + slot * rows_.stride);
+  rows_.norms[slot] = framed.norms[0];
+  scan_.spread[slot] = static_cast<float>(std::min(spread * frame_.scale() * frame_.scale(), 1e30));
+  distrust_if_far(slot);
+  tiles_.update(rows_, id_at_.size(), slot);
+}
+
+void Screen::remove(Id id) {
+  scan_.spread[slot_of_[id]] = kGone;
+  id_at_[slot_of_[id]] = kNone;
+  --live_;
+}
+
+void Screen::drop_removed() {
+  const Buffer<float> spread = std::move(scan_.spread);
+  const Buffer<float> leverage = std::move(scan_.leverage);
+  scan_.reset(live_);
+  Id slot = 0;
+  for (std::size_t old = 0; old < id_at_.size(); ++old) {
+    if (id_at_[old] == kNone) continue;
+    if (slot != old)
+      std::copy_n(rows_.values + old * rows_.stride, rows_.stride, rows_.values + slot * rows_.stride);
+    rows_.norms[slot] = rows_.norms[old];
+    scan_.spread[slot] = spread[old];
+    scan_.leverage[slot] = leverage[old];
+    id_at_[slot] = id_at_[old];
+    slot_of_[id_at_[slot]] = slot;
+    ++slot;
+  }
+  id_at_.resize(live_);
+  tiles_.assign(rows_, live_, dims_, frame_);
+}
+
+std::vector<Id> Screen::renew(Span<Id> ids, const Cost& exact, ShortList* lists) {
+  const bool renews_all = 2 * ids.size() > live_;
+  // Packing anew costs about as much as 64 queries.
+  const std::size_t gone = id_at_.size() - live_;
+  if (gone > 0 && (renews_all || gone * std::max<std::size_t>(ids.size(), 1024) > 64 * live_)) drop_removed();
+
+  const double scale = frame_.scale() * frame_.scale();
+  ListScan<float>::Recheck recheck;
+  std::vector<Id> renewed = renews_all ? id_at_ : std::vector<Id>(ids.begin(), ids.end());
+  std::vector<ShortList> found(renewed.size());
+  if (exact) recheck = [&](Id a, Id b) { return exact(id_at_[a], id_at_[b]); };
+  scan_.unit = exact ? scale : 1;
+  const auto tiles_from = [&](const simd::FramedRows& rows) {
+    return [this, rows](RowRange from, RowRange to, float* out, std::size_t) {
+      tiles_.lower_bounds({rows.values + from.begin * rows.stride, rows.norms + from.begin, rows.stride},
+                          from.size(), to, out, ListScan<float>::kWidth);
+    };
+  };
+  if (renews_all) {
+    scan_.scan_all(tiles_from(rows_), recheck, found.data());
+  } else {
+    std::vector<Id> slots(ids.size());
+    const simd::FramedRows queries = moved_.reserve(ids.size(), rows_.stride);
+    for (std::size_t i = 0; i < ids.size(); ++i) {
+      slots[i] = slot_of_[ids[i]];
+      std::copy_n(rows_.values + slots[i] * rows_.stride, rows_.stride, queries.values + i * rows_.stride);
+      queries.norms[i] = rows_.norms[slots[i]];
+    }
+    scan_.scan_some(slots, dims_, tiles_from(queries), recheck, found.data());
+  }
+  for (std::size_t i = 0; i < renewed.size(); ++i) {
+    for (Neighbor& entry : found[i].entries) {
+      if (entry.id != kNone) entry = {id_at_[entry.id], exact ? entry.cost : entry.cost * kRounding / scale};
+    }
+    lists[renewed[i]] = found[i];
+  }
+  return renewed;
+}
+
+}  // namespace covey::hierarchy

@@ -1,0 +1,47 @@
+// Short lists under the Euclidean norm, through the float32 screen, for points that may move and vanish.
+#pragma once
+
+#include <functional>
+#include <vector>
+
+#include "agnes/short_lists.hpp"
+#include "search/frame.hpp"
+#include "search/pair_tiles.hpp"
+
+namespace covey::hierarchy {
+
+class Screen {
+ public:
+  using Cost = std::function<double(Id, Id)>;
+
+  /// Points start without spread, and with leverages of one half: their costs are squared distances.
+  Screen(const MatrixView<double>& points, Team& team);
+
+  void set_leverage(Id id, double leverage);
+  /// Two points of one group do not list each other. Each starts in a group of its own.
+  void set_group(Id id, Id group) { scan_.group[slot_of_[id]] = group; }
+  void move(Id id, const double* point, double spread);
+  void remove(Id id);
+
+  /// Replaces `lists[id]` for each of `ids`. Their costs are lower bounds, unless `exact` is set to give true
+  /// ones. Returns the points whose lists it replaced: all of them, when that is quicker.
+  std::vector<Id> renew(Span<Id> ids, const Cost& exact, ShortList* lists);
+
+ private:
+  void distrust_if_far(std::size_t slot);
+  void drop_removed();
+
+  Team& team_;
+  std::size_t dims_;
+  Frame frame_;
+  FramedBuffer storage_;
+  FramedBuffer moved_;
+  simd::FramedRows rows_;
+  ScreenedTiles tiles_;
+  ListScan<float> scan_;
+  std::vector<Id> slot_of_;
+  std::vector<Id> id_at_;  // kNone where a point has gone
+  std::size_t live_;
+};
+
+}  // namespace covey::hierarchy
