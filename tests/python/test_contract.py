@@ -25,7 +25,9 @@ ESTIMATORS = [
     covey.AgglomerativeClustering(4),
     covey.Birch(n_clusters=None),
     covey.BisectingKMeans(4, random_state=0),
+    covey.DBSCAN(eps=0.8),
     covey.KMeans(4, random_state=0),
+    covey.LVQ(2, random_state=0),
 ]
 PREDICTORS = [estimator for estimator in ESTIMATORS if hasattr(estimator, "predict")]
 
