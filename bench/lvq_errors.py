@@ -66,7 +66,7 @@ def entrants() -> Iterator[tuple[str, str, Callable[[Split, int], float]]]:
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m bench.lvq_errors", description=__doc__)
     parser.add_argument("--only", default="", help="run only this library: covey, R or sklvq")
-    parser.add_argument("--seeds", type=int, default=3, help="average over this many seeds (default: 3)")
+    parser.add_argument("--seeds", type=int, default=10, help="average over this many seeds (default: 10)")
     arguments = parser.parse_args()
     splits = [split(name) for name in DATA_SETS]
     print("| Rule | Library |", " | ".join(DATA_SETS), "|")

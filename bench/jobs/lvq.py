@@ -28,7 +28,9 @@ train <- get(args[7]); epochs <- as.integer(args[8])
 began <- Sys.time()
 book <- if (epochs > 0) train(x, y, start, niter = epochs * n) else train(x, y, start)
 seconds <- as.numeric(Sys.time() - began, units = "secs")
-cat(seconds, mean(lvqtest(book, all_x[judged, , drop = FALSE]) != all_y[judged]))
+ran_away <- !isTRUE(all(abs(book$x) < 1e150))
+wrong <- if (ran_away) TRUE else lvqtest(book, all_x[judged, , drop = FALSE]) != all_y[judged]
+cat(seconds, mean(wrong))
 """
 
 

@@ -15,6 +15,8 @@ def as_labels(y: Any, name: str) -> NDArray[Any]:
     if y is None:
         raise ValueError(f"This estimator requires {name} to be passed, but the target {name} is None.")
     labels = np.asarray(y)
+    if labels.ndim != 1 and labels.shape[1:] != (1,):
+        raise ValueError(f"{name} should be a 1d array, got an array of shape {labels.shape} instead.")
     return labels if labels.ndim == 1 else column_or_1d(labels, warn=True)
 
 

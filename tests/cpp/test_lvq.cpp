@@ -84,10 +84,11 @@ class NaiveLvq {
 
  private:
   void step(std::size_t row, double decay) {
-    const double rate = *options_.learning_rate * decay;
+    const double rate = options_.learning_rate.value_or(0) * decay;
     const double window = options_.window * decay;
     const double* x = problem_.points.row(row);
     std::vector<std::pair<double, std::size_t>> ranked;
+    ranked.reserve(prototypes_.rows);
     for (std::size_t c = 0; c < prototypes_.rows; ++c)
       ranked.emplace_back(squared_distance(x, prototypes_.row(c), prototypes_.cols), c);
     std::sort(ranked.begin(), ranked.end());
@@ -178,7 +179,7 @@ TEST_CASE("LVQ notices when many small moves change a row's choice") {
       for (const LvqRule rule : kRules) {
         ++seed;
         CAPTURE(seed);
-        Problem problem(kind, 1500, 1 + seed % 3, count, seed);
+        Problem problem(kind, 1500, 5 + seed % 2, count, seed);
         problem.options.rule = rule;
         problem.options.max_iter = 1;
         problem.options.learning_rate = 0.004;

@@ -10,7 +10,7 @@
 namespace covey {
 namespace {
 
-const DataView& checked(const DataView& points, Span<std::int32_t> labels, Team& team) {
+DataView checked(const DataView& points, Span<std::int32_t> labels, Team& team) {
   check_shape(points);
   require(labels.size() == points.rows(), "Found input variables with inconsistent numbers of samples: [",
           points.rows(), ", ", labels.size(), "]");

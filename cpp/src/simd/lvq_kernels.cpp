@@ -18,6 +18,8 @@ constexpr double kSharpness = 32;
 
 // Above this rate, a batch's moves nearly always put some choice in doubt.
 constexpr double kDeferringRate = 0.005;
+// Up to this many columns, measuring a move costs no more than putting it off.
+constexpr size_t kFewCols = 4;
 
 void frame(const Codebook& book) {
   for (size_t c = 0; c < book.count; ++c) frame_prototype(book, c);
@@ -73,7 +75,10 @@ template <Goal kGoal>
 class Pass {
  public:
   Pass(const LvqLesson& lesson, const Codebook& book, const LvqScratch& scratch)
-      : lesson_(lesson), book_(book), scratch_(scratch), batch_(book, scratch, lesson.rate < kDeferringRate) {
+      : lesson_(lesson),
+        book_(book),
+        scratch_(scratch),
+        batch_(book, scratch, lesson.rate < kDeferringRate && book.cols > kFewCols) {
     const double ratio = (1 - lesson.window) / (1 + lesson.window);
     window_ratio_ = ratio * ratio;
   }
