@@ -29,6 +29,7 @@ Metric metric_from(py::handle metric) {
     });
   });
   custom.is_thread_safe = metric.attr("is_thread_safe").cast<bool>();
+  custom.accepts_nan = metric.attr("accepts_nan").cast<bool>();
   return custom;
 }
 

@@ -23,6 +23,7 @@ class CoreMetric(NamedTuple):
     distances: Callable[[int, int, int, int], Floats] | None = None
     """For a custom metric: the block between two runs of rows, each given by its beginning and its end."""
     is_thread_safe: bool = False
+    accepts_nan: bool = False
 
 
 def core_metric(
@@ -38,6 +39,8 @@ def core_metric(
         options.setdefault("p", 2.0 if p is None else p)
         if options.get("w") is None and options.keys() <= {"p", "w"}:
             return CoreMetric(name, options["p"])
+    elif p not in (None, 2, {"manhattan": 1, "chebyshev": np.inf}.get(name or "")):
+        raise ValueError(f"The 'p' parameter is for the 'minkowski' metric, but got p={p!r} with {metric!r}.")
     elif name is not None:
         if not options:
             return CoreMetric(name)
@@ -45,7 +48,12 @@ def core_metric(
             raise ValueError(f"The metric {metric!r} takes no parameters, but got {sorted(options)}.")
     distances = _block_function(name or metric, rows, rows if others is None else others, options)
     # Threads gain nothing from a function that holds the GIL, and it may not expect them.
-    return CoreMetric("custom", distances=distances, is_thread_safe=not callable(metric))
+    return CoreMetric(
+        "custom",
+        distances=distances,
+        is_thread_safe=not callable(metric),
+        accepts_nan=metric == "nan_euclidean",
+    )
 
 
 def metric_options(metric: Any, rows: Any, params: Mapping[str, Any] | None) -> dict[str, Any]:

@@ -46,6 +46,8 @@ struct Metric {
   Distances distances;
   /// Whether several threads may call `distances` at once. If not, the whole job runs on the calling thread.
   bool is_thread_safe = false;
+  /// Whether `distances` copes with missing values, so that the points need no check.
+  bool accepts_nan = false;
 };
 
 }  // namespace covey

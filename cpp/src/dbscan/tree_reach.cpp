@@ -1,8 +1,8 @@
 #include "dbscan/tree_reach.hpp"
 
 #include <cmath>
-#include <numeric>
 #include <optional>
+#include <type_traits>
 #include <utility>
 #include <vector>
 
@@ -14,8 +14,6 @@ namespace {
 
 // Float32 serves while rounding moves a point by less than this share of eps, so that doubts are rare.
 constexpr double kTolerableError = 3e-4;
-// Above this many queries, putting them in spatial order pays.
-constexpr std::size_t kOrderedQueries = 4096;
 
 // The tree's coordinates are the space's, less an origin or projected. `shell` is for them.
 template <class T>
@@ -87,9 +85,7 @@ class TypedReach final : public TreeReach {
       points = MatrixView<float>{projected.data(), queries.rows(), ball_.cols};
       located.make_rows_contiguous(team);
     }
-    Buffer<std::uint32_t> rows(std::min(queries.rows(), kOrderedQueries));
-    std::iota(rows.begin(), rows.end(), 0);
-    if (queries.rows() > kOrderedQueries) rows = tree_order<double>(points, kLeafRows, team);
+    const Buffer<std::uint32_t> rows = query_order(points, team);
     PerWorker<Buffer<T>> panels(team.size());
     team.for_blocks(
         {queries.rows(), 4 * kLeafRows}, [&](std::size_t begin, std::size_t end, std::size_t number) {

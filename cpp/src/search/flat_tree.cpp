@@ -1,8 +1,16 @@
 #include "search/flat_tree.hpp"
 
 #include <array>
+#include <numeric>
 
 namespace covey {
+
+Buffer<std::uint32_t> query_order(const DataView& queries, Team& team) {
+  if (queries.rows() > 4096) return tree_order<double>(queries, kLeafRows, team);
+  Buffer<std::uint32_t> order(queries.rows());
+  std::iota(order.begin(), order.end(), 0);
+  return order;
+}
 
 template <class T>
 FlatTree<T>::FlatTree(const DataView& points, Team& team, const double* origin)

@@ -20,6 +20,9 @@ namespace covey {
 
 constexpr std::size_t kLeafRows = simd::kPanelRows;
 
+/// An order for queries. Many are put in spatial order, so that each finds the last one's nodes in the cache.
+Buffer<std::uint32_t> query_order(const DataView& queries, Team& team);
+
 /// T is the type of the stored coordinates.
 template <class T>
 class FlatTree {

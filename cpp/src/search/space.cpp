@@ -135,8 +135,7 @@ Space::Space(const DataView& points, const Metric& metric, Team& team) : Geometr
   check_shape(points);
   require(points.rows() <= std::numeric_limits<std::int32_t>::max(), "X has ", points.rows(),
           " rows, but the most that can be searched is 2147483647.");
-  // What a value means is for a custom metric to say: some of them skip NaN.
-  if (kind() != MetricKind::custom) check_values(points, team);
+  if (kind() != MetricKind::custom || !metric.accepts_nan) check_values(points, team);
   if (is_on_globe()) {
     require(points.cols() == 2 && !points.is_sparse(),
             "Distances on the globe need two dense columns, latitude then longitude, but X has ",
