@@ -9,6 +9,7 @@ void register_birch(pybind11::module_& module);
 void register_dbscan(pybind11::module_& module);
 void register_kmeans(pybind11::module_& module);
 void register_lvq(pybind11::module_& module);
+void register_mixture(pybind11::module_& module);
 
 PYBIND11_MODULE(_covey, module) {
   register_runtime(module);
@@ -18,6 +19,7 @@ PYBIND11_MODULE(_covey, module) {
   register_dbscan(module);
   register_kmeans(module);
   register_lvq(module);
+  register_mixture(module);
 }
 
 }  // namespace covey::python

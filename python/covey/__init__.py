@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from ._dbscan import DBSCAN
     from ._kmeans import KMeans
     from ._lvq import LVQ
+    from ._mixture import GaussianMixture
 
 __all__ = [
     "DBSCAN",
@@ -22,6 +23,7 @@ __all__ = [
     "AgglomerativeClustering",
     "Birch",
     "BisectingKMeans",
+    "GaussianMixture",
     "KMeans",
     "__version__",
     "kmeans_plusplus",
@@ -36,6 +38,7 @@ _MODULE_OF = {
     "Birch": "._birch",
     "BisectingKMeans": "._bisecting",
     "DBSCAN": "._dbscan",
+    "GaussianMixture": "._mixture",
     "KMeans": "._kmeans",
     "LVQ": "._lvq",
 }

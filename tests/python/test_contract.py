@@ -26,6 +26,7 @@ ESTIMATORS = [
     covey.Birch(n_clusters=None),
     covey.BisectingKMeans(4, random_state=0),
     covey.DBSCAN(eps=0.8),
+    covey.GaussianMixture(4, random_state=0),
     covey.KMeans(4, random_state=0),
     covey.LVQ(2, random_state=0),
 ]

@@ -12,5 +12,6 @@
 #include "covey/kmeans.hpp"
 #include "covey/lvq.hpp"
 #include "covey/metric.hpp"
+#include "covey/mixture.hpp"
 #include "covey/random_state.hpp"
 #include "covey/views.hpp"

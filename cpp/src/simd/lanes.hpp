@@ -33,7 +33,7 @@
 #else
 #define COVEY_INLINE inline __attribute__((always_inline))
 /// Unrolls the next loop, of constant length, early enough for an array of vectors to live in registers.
-#define COVEY_UNROLL _Pragma("GCC unroll 32")
+#define COVEY_UNROLL _Pragma("GCC unroll 40")
 #endif
 
 namespace covey::simd {
@@ -193,6 +193,13 @@ COVEY_INLINE void with_constant(size_t count, const Body& body) {
     if (count < Most) return with_constant<Most - 1>(count, body);
   }
   body(std::integral_constant<size_t, Most>{});
+}
+
+/// Calls `body` for 0 to Count − 1, unrolled, so that arrays indexed by it live in registers.
+template <size_t Count, class Body>
+COVEY_INLINE void unrolled(const Body& body) {
+  COVEY_UNROLL
+  for (size_t i = 0; i < Count; ++i) body(i);
 }
 
 // Where lane `lane` of an interleave comes from, counting through the first vector and on into the second.

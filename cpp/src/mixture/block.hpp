@@ -1,0 +1,52 @@
+// A cache-sized run of rows, and a number for each of them and each component. This is all that a thread ever
+// holds of the rows-by-components table.
+#pragma once
+
+#include <cstddef>
+
+#include "core/buffer.hpp"
+#include "core/team.hpp"
+#include "covey/views.hpp"
+#include "simd/density_kernels.hpp"
+
+namespace covey {
+
+class RowBlock {
+ public:
+  /// The rows in a block, for any instruction set and number of threads.
+  static std::size_t capacity(std::size_t components, std::size_t cols);
+
+  /// Takes rows `begin` to `end`. Returns false if one holds a value that `check_values` would refuse.
+  bool load(const DataView& points, std::size_t begin, std::size_t end, std::size_t components);
+
+  std::size_t count() const { return rows.rows; }
+  double& at(std::size_t component, std::size_t row) const {
+    return table.values[component * table.stride + row];
+  }
+
+  /// Turns the table from scores into terms, as `DensityKernels::exponentiate` says.
+  void exponentiate(double floor);
+
+  /// Room for the tiles in other coordinates.
+  simd::RowTiles spare_tiles();
+
+  std::size_t first = 0;  ///< the number of the first row
+  MatrixView<double> rows;
+  simd::RowTiles tiles{};
+  simd::ComponentTable table{};
+  /// A row's responsibilities are its terms times its factor.
+  Buffer<double> factors;
+  Buffer<double> log_densities;
+
+ private:
+  Buffer<double> converted_, tile_values_, spare_values_, table_values_;
+};
+
+/// How to cut `rows` rows into tasks of whole blocks, when a row costs `cost` multiply-adds and a task has a
+/// fixed cost equal to `least` rows.
+Blocks mixture_tasks(std::size_t rows, std::size_t block_rows, std::size_t cost, std::size_t least);
+
+/// For a row whose scores have all overflowed.
+[[noreturn]] void refuse_distant_row(std::size_t row);
+
+}  // namespace covey

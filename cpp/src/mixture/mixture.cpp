@@ -1,0 +1,146 @@
+#include "covey/mixture.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+#include <utility>
+
+#include "core/checks.hpp"
+#include "core/machine.hpp"
+#include "mixture/model.hpp"
+#include "mixture/queries.hpp"
+#include "mixture/start.hpp"
+
+namespace covey {
+namespace {
+
+void check_options(const DataView& points, const GaussianMixtureOptions& options) {
+  const std::size_t components = options.n_components;
+  require(!points.is_sparse(), "A Gaussian mixture needs dense input.");
+  require(components >= 1 && components <= std::numeric_limits<std::int32_t>::max(),
+          "The 'n_components' parameter must be from 1 to 2147483647. Got ", components, " instead.");
+  require(points.rows() >= components,
+          "Expected n_samples >= n_components but got n_components = ", components,
+          ", n_samples = ", points.rows(), ".");
+  require(options.n_init >= 1, "The 'n_init' parameter must be at least 1.");
+  require(options.tol >= 0 && std::isfinite(options.tol),
+          "The 'tol' parameter must be finite and at least 0. Got ", options.tol, " instead.");
+  require(options.reg_covar >= 0 && std::isfinite(options.reg_covar),
+          "The 'reg_covar' parameter must be finite and at least 0. Got ", options.reg_covar, " instead.");
+}
+
+void check_memory(const DataView& points, const GaussianMixtureOptions& options, const Team& team) {
+  const auto components = static_cast<double>(options.n_components);
+  const auto cols = static_cast<double>(points.cols());
+  const bool has_matrices = CovarianceShape(options.covariance_type, 1, 1).has_matrices;
+  const double matrices = options.covariance_type == CovarianceType::full ? components : 1;
+  const double model = 2 * components * (cols + 16) + (has_matrices ? matrices * cols * (cols + 8) : 0);
+  // A pass holds a summary for each slot that it has a task for, and a few models live beside them.
+  const double copies = 6 + static_cast<double>(std::min(team.slots(), ceil_div(points.rows(), 384)));
+  require_memory(8 * copies * model + 4 * static_cast<double>(points.rows()), "The Gaussian mixture",
+                 "Use covariance_type='diag', fewer components or fewer columns.");
+}
+
+// The parts of the start that the caller gave; the others are empty.
+Mixture given_start(const DataView& points, const GaussianMixtureOptions& options, Team& team) {
+  const std::size_t components = options.n_components;
+  Mixture given;
+  given.covariance_type = options.covariance_type;
+  if (options.warm_start != nullptr) {
+    require(options.warm_start->covariance_type == options.covariance_type &&
+                options.warm_start->means.rows == components,
+            "A warm start cannot change n_components or covariance_type.");
+    return checked_mixture(*options.warm_start, points.cols(), given, team);
+  }
+  if (const Span<double> weights = options.weights_init; !weights.empty()) {
+    require(weights.size() == components, "weights_init has ", weights.size(),
+            " values, but n_components is ", components, ".");
+    require(std::all_of(weights.begin(), weights.end(), [](double w) { return w >= 0 && w <= 1; }),
+            "The parameter 'weights' should be in the range [0, 1]: check weights_init.");
+    const double sum = std::accumulate(weights.begin(), weights.end(), 0.0);
+    require(std::abs(sum - 1) <= 1e-6,
+            "The parameter 'weights' should be normalized, but weights_init adds up to ", sum, ".");
+    given.weights.assign(weights.begin(), weights.end());
+  }
+  if (const DataView& means = options.means_init; means.rows() > 0) {
+    require(means.rows() == components && means.cols() == points.cols(), "means_init should have the shape (",
+            components, ", ", points.cols(), "), but has (", means.rows(), ", ", means.cols(), ").");
+    given.means = checked_copy(means, "means_init");
+  }
+  if (!options.precisions_init.empty()) {
+    given.precisions_cholesky = factor_precisions(options.precisions_init,
+                                                  {options.covariance_type, components, points.cols()}, team);
+  }
+  return given;
+}
+
+bool is_complete(const Mixture& given) {
+  return !given.weights.empty() && given.means.rows > 0 && !given.precisions_cholesky.empty();
+}
+
+Mixture next_start(const MixtureJob& job, const Mixture& given, Updater& updater, Random& random) {
+  if (is_complete(given)) return given;
+  job.team.begin_stage("mixture start", 1);
+  Mixture model = draw_start(job, updater, random);
+  if (!given.weights.empty()) model.weights = given.weights;
+  if (given.means.rows > 0) model.means = given.means;
+  if (given.precisions_cholesky.empty()) {
+    factor_covariances(model, job.options.reg_covar > 0, job.team);
+  } else {
+    model.precisions_cholesky = given.precisions_cholesky;
+    model.covariances.clear();
+  }
+  return model;
+}
+
+GaussianMixtureResult run_em(const MixtureJob& job, Updater& updater, Mixture start) {
+  const GaussianMixtureOptions& options = job.options;
+  GaussianMixtureResult run;
+  Mixture& model = run.model = std::move(start);
+  double previous = options.warm_start != nullptr ? options.warm_lower_bound : run.lower_bound;
+  const Pass pass = [&](const Anchors& anchors) { return job.summariser.summarise(model, anchors); };
+  job.team.begin_stage("EM", options.max_iter);
+  for (; run.n_iter < options.max_iter && !run.converged; ++run.n_iter, job.team.advance()) {
+    const Moments moments = updater.gather(pass, updater.anchors_at(model.means, model.weights));
+    model = updater.update(moments, job.team);
+    factor_covariances(model, options.reg_covar > 0, job.team);
+    run.lower_bound = moments.summary.log_likelihood / moments.summary.total_mass();
+    run.lower_bounds.push_back(run.lower_bound);
+    run.converged = std::abs(run.lower_bound - std::exchange(previous, run.lower_bound)) < options.tol;
+  }
+  return run;
+}
+
+}  // namespace
+
+GaussianMixtureResult gaussian_mixture(const DataView& points, const GaussianMixtureOptions& options,
+                                       const Execution& execution) {
+  check_shape(points);
+  check_options(points, options);
+  const Weights weights(options.sample_weight, points.rows());
+  Team team(execution);
+  check_memory(points, options, team);
+  const Mixture given = given_start(points, options, team);
+  check_values(points, team);
+
+  // Small weights are scaled up, so that a component counts as starved only beside the others.
+  const double weight_scale = 1 / std::clamp(weights.largest(), 1e-300, 1.0);
+  Summariser summariser({points, weights.from(0), weight_scale}, team);
+  const MixtureJob job{points, options, weights, summariser, team};
+  std::optional<Moments> overall;
+  if (options.covariance_type == CovarianceType::tied) overall = overall_moments(job, simd::Squares::full);
+
+  Random random(options.random_state);
+  GaussianMixtureResult best;
+  for (std::size_t run = 0; run < (is_complete(given) ? 1 : options.n_init); ++run) {
+    Updater updater(options.covariance_type, options.reg_covar, overall);
+    GaussianMixtureResult result = run_em(job, updater, next_start(job, given, updater, random));
+    if (result.lower_bound > best.lower_bound || best.n_iter == 0) best = std::move(result);
+  }
+  if (best.model.covariances.empty()) best.model.covariances = covariances_of(best.model, team);
+  best.precisions = precisions_of(best.model, team);
+  best.labels = most_probable_components(points, best.model, team);
+  return best;
+}
+
+}  // namespace covey

@@ -1,0 +1,157 @@
+// What a fitted mixture says about rows, and rows drawn from it.
+#include "mixture/queries.hpp"
+
+#include <algorithm>
+#include <atomic>
+#include <cmath>
+#include <numeric>
+
+#include "core/checks.hpp"
+#include "core/machine.hpp"
+#include "core/random.hpp"
+#include "core/weights.hpp"
+#include "mixture/density.hpp"
+#include "mixture/factor.hpp"
+#include "mixture/model.hpp"
+
+namespace covey {
+namespace {
+
+constexpr double kLeastNormalExponent = -1021;
+constexpr double kTwoPi = 6.283185307179586;
+
+// The sum of `use(block)` over the blocks of rows, once each is scored.
+template <class Use>
+double sum_over_blocks(const DataView& points, const Mixture& model, Team& team, const Use& use) {
+  const Density density(model, team);
+  const std::size_t block_rows = RowBlock::capacity(density.components(), points.cols());
+  const Blocks tasks = mixture_tasks(points.rows(), block_rows, density.row_cost(), 1);
+  PerWorker<RowBlock> blocks(team.size());
+  std::atomic<bool> has_bad_value{false};
+  const double total = team.sum(tasks, [&](std::size_t begin, std::size_t end, std::size_t worker) {
+    RowBlock& block = blocks[worker];
+    double sum = 0;
+    for (std::size_t first = begin; first < end && !has_bad_value; first += block_rows) {
+      if (block.load(points, first, std::min(end, first + block_rows), density.components())) {
+        density.score(block, team);
+        sum += use(block);
+      } else {
+        has_bad_value = true;
+      }
+    }
+    return sum;
+  });
+  if (has_bad_value) check_values(points, team);
+  return total;
+}
+
+// The checked arguments of a query.
+struct Query {
+  Query(const DataView& points, const Mixture& given, const Execution& execution)
+      : team(execution), model(checked_mixture(given, points.cols(), storage, team)) {
+    check_shape(points);
+    require(!points.is_sparse(), "A Gaussian mixture needs dense input.");
+  }
+
+  Team team;
+  Mixture storage;
+  const Mixture& model;
+};
+
+double count_free_parameters(const Mixture& model) {
+  const CovarianceShape shape(model);
+  const std::size_t each = shape.has_matrices ? shape.cols * (shape.cols + 1) / 2 : shape.size;
+  return static_cast<double>(shape.count * each + model.means.values.size() + model.weights.size() - 1);
+}
+
+}  // namespace
+
+std::vector<std::int32_t> most_probable_components(const DataView& points, const Mixture& model, Team& team) {
+  std::vector<std::int32_t> labels = result_vector<std::int32_t>(points.rows());
+  sum_over_blocks(points, model, team, [&](const RowBlock& block) {
+    std::int32_t* out = &labels[block.first];
+    simd::kernels<simd::DensityKernels>().find_best(block.table, block.count(), out);
+    const std::int32_t* lost = std::find(out, out + block.count(), -1);
+    if (lost != out + block.count()) refuse_distant_row(static_cast<std::size_t>(lost - labels.data()));
+    return 0.0;
+  });
+  return labels;
+}
+
+std::vector<std::int32_t> mixture_labels(const DataView& points, const Mixture& model,
+                                         const Execution& execution) {
+  Query query(points, model, execution);
+  return most_probable_components(points, query.model, query.team);
+}
+
+void mixture_probabilities(const DataView& points, const Mixture& model, double* out,
+                           const Execution& execution) {
+  Query query(points, model, execution);
+  sum_over_blocks(points, query.model, query.team, [&](RowBlock& block) {
+    block.exponentiate(kLeastNormalExponent);
+    for (std::size_t i = 0; i < block.count(); ++i) {
+      if (!std::isfinite(block.log_densities[i])) refuse_distant_row(block.first + i);
+    }
+    simd::kernels<simd::DensityKernels>().write_rows(block.table, block.factors.data(), block.count(),
+                                                     out + block.first * block.table.components);
+    return 0.0;
+  });
+}
+
+void mixture_log_densities(const DataView& points, const Mixture& model, double* out,
+                           const Execution& execution) {
+  Query query(points, model, execution);
+  sum_over_blocks(points, query.model, query.team, [&](RowBlock& block) {
+    block.exponentiate(kLeastNormalExponent);
+    std::copy_n(block.log_densities.data(), block.count(), out + block.first);
+    return 0.0;
+  });
+}
+
+MixtureScore mixture_score(const DataView& points, const Mixture& model, Span<double> sample_weight,
+                           const Execution& execution) {
+  Query query(points, model, execution);
+  const Weights weights(sample_weight, points.rows());
+  const double total = sum_over_blocks(points, query.model, query.team, [&](RowBlock& block) {
+    block.exponentiate(kLeastNormalExponent);
+    double sum = 0;
+    for (std::size_t i = 0; i < block.count(); ++i) {
+      const double weight = weights[block.first + i];
+      if (weight > 0) sum += weight * block.log_densities[i];
+    }
+    return sum;
+  });
+  const double parameters = count_free_parameters(model);
+  return {total / weights.total(), parameters * std::log(weights.total()) - 2 * total,
+          2 * (parameters - total)};
+}
+
+MixtureSample mixture_sample(const Mixture& model, std::size_t count, const RandomState& random_state) {
+  const CovarianceShape shape(model);
+  const std::size_t cols = shape.cols;
+  const Query query(model.means, model, {});
+  require_memory(static_cast<double>(count) * (8 * static_cast<double>(cols) + 4), "The sample",
+                 "Draw fewer rows at a time.");
+  std::vector<double> cumulative(model.weights.size());
+  std::partial_sum(model.weights.begin(), model.weights.end(), cumulative.begin());
+  Random random(random_state);
+  MixtureSample sample{Matrix<double>(count, cols), std::vector<std::int32_t>(count)};
+  for (std::size_t i = 0; i < count; ++i) {
+    const std::vector<double> draws = random.uniform(2 * cols + 1);
+    const auto c = static_cast<std::size_t>(
+        std::upper_bound(cumulative.begin(), cumulative.end() - 1, draws.back() * cumulative.back()) -
+        cumulative.begin());
+    const double* factor = &query.model.precisions_cholesky[c % shape.count * shape.size];
+    double* row = sample.points.row(i);
+    for (std::size_t j = 0; j < cols; ++j) {  // Box and Muller's transform
+      row[j] = std::sqrt(-2 * std::log(1 - draws[2 * j])) * std::cos(kTwoPi * draws[2 * j + 1]);
+      if (!shape.has_matrices) row[j] /= factor[j % shape.size];
+    }
+    if (shape.has_matrices) colour(factor, cols, row);
+    std::transform(row, row + cols, model.means.row(c), row, std::plus<>());
+    sample.labels[i] = static_cast<std::int32_t>(c);
+  }
+  return sample;
+}
+
+}  // namespace covey

@@ -1,0 +1,130 @@
+#include "mixture/summarise.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+#include "mixture/density.hpp"
+
+namespace covey {
+
+void Summary::reset(const Anchors& anchors) {
+  const std::size_t cols = anchors.origins.cols;
+  const std::size_t stride = round_up(cols, simd::kMomentPadding);
+  const std::size_t square_rows = anchors.squares == simd::Squares::full       ? cols
+                                  : anchors.squares == simd::Squares::diagonal ? 1
+                                                                               : 0;
+  layout = {anchors.squares, cols, stride, simd::kMomentPadding + (1 + square_rows) * stride};
+  records.resize(anchors.origins.rows * layout.size);
+  std::fill(records.begin(), records.end(), 0.0);
+  log_likelihood = 0;
+}
+
+void Summary::merge(const Summary& other) {
+  std::transform(records.begin(), records.end(), other.records.begin(), records.begin(), std::plus<>());
+  log_likelihood += other.log_likelihood;
+}
+
+double Summary::total_mass() const {
+  double total = 0;
+  for (std::size_t at = 0; at < records.size(); at += layout.size) total += records[at];
+  return total;
+}
+
+Summary Summariser::summarise(const Mixture& model, const Anchors& anchors) {
+  // Far below anything that moves a component, and far above subnormal numbers, which are slow.
+  constexpr double kLeastExponent = -300;
+  const Density density(model, team_);
+  const auto respond = [&](RowBlock& block) {
+    density.score(block, team_);
+    block.exponentiate(kLeastExponent);
+  };
+  return pass(respond, density.row_cost(), anchors, 0, rows_.points.rows());
+}
+
+Summary Summariser::summarise(const Assign& assign, const Anchors& anchors, std::size_t begin,
+                              std::size_t end) {
+  const auto respond = [&](RowBlock& block) {
+    std::fill_n(block.table.values, block.table.components * block.table.stride, 0.0);
+    std::fill_n(block.factors.data(), block.table.rows, 1.0);
+    std::fill_n(block.log_densities.data(), block.table.rows, 0.0);
+    assign(block);
+  };
+  const std::size_t cols = anchors.origins.cols;
+  return pass(respond, 8 * anchors.origins.rows + cols * cols, anchors, begin, end);
+}
+
+Summary Summariser::pass(const std::function<void(RowBlock&)>& respond, std::size_t row_cost,
+                         const Anchors& anchors, std::size_t begin, std::size_t end) {
+  constexpr std::size_t kRowsToPayForMerge = 384;
+  const std::size_t components = anchors.origins.rows;
+  const std::size_t cols = anchors.origins.cols;
+  const bool is_narrow = cols <= kernels_.most_narrow_cols;
+  const std::size_t block_rows = RowBlock::capacity(components, cols);
+  const Blocks tasks = mixture_tasks(end - begin, block_rows, row_cost, kRowsToPayForMerge);
+  Summary total(anchors);
+  const auto compute = [&](std::size_t task, std::size_t slot, std::size_t worker) {
+    Workspace& space = workspaces_[worker];
+    Summary& part = parts_[slot];
+    part.reset(anchors);
+    if (is_narrow) {
+      space.partial_sums.resize(components * (cols + 1) * (cols + 2) / 2 * simd::kMomentPadding, 0.0);
+    } else if (anchors.squares == simd::Squares::full) {
+      space.staged.resize(2 * simd::kMomentBatch * (part.layout.stride + simd::kMomentPadding), 0.0);
+    }
+    const std::size_t last = begin + tasks.end(task);
+    for (std::size_t first = begin + tasks.begin(task); first < last; first += block_rows) {
+      space.block.load(rows_.points, first, std::min(last, first + block_rows), components);
+      respond(space.block);
+      part.log_likelihood += weigh(space);
+      add_moments(space, anchors, part);
+      if (row_cost > 4096) team_.poll();
+    }
+    if (is_narrow)
+      kernels_.fold_narrow(space.partial_sums.data(), components, part.layout, part.records.data());
+  };
+  team_.reduce(tasks.number(), compute, [&](std::size_t slot) { total.merge(parts_[slot]); });
+  return total;
+}
+
+// Folds the rows' weights into their factors, and returns their log-likelihood.
+double Summariser::weigh(Workspace& space) const {
+  RowBlock& block = space.block;
+  const std::size_t count = block.count();
+  space.weights.resize(block.table.rows);
+  double* weights = space.weights.data();
+  if (rows_.weights == nullptr) {
+    std::fill_n(weights, count, 1.0);
+  } else {
+    const double* given = rows_.weights + block.first;
+    std::transform(given, given + count, weights, [&](double weight) { return weight * rows_.weight_scale; });
+  }
+  std::fill(weights + count, weights + block.table.rows, 0.0);
+  const double sum =
+      kernels_.weigh(weights, block.log_densities.data(), block.table.rows, block.factors.data());
+  for (std::size_t i = 0; !std::isfinite(sum) && i < count; ++i) {
+    if (weights[i] > 0 && !std::isfinite(block.log_densities[i])) refuse_distant_row(block.first + i);
+  }
+  return sum;
+}
+
+void Summariser::add_moments(Workspace& space, const Anchors& anchors, Summary& summary) const {
+  const RowBlock& block = space.block;
+  const simd::Masses masses{block.table, block.factors.data(), space.weights.data()};
+  if (block.tiles.cols <= kernels_.most_narrow_cols) {
+    return kernels_.add_narrow(block.tiles, masses, anchors.origins.values.data(), anchors.squares,
+                               space.partial_sums.data());
+  }
+  space.listed.resize(block.table.rows + 8);
+  for (std::size_t c = 0; c < anchors.origins.rows; ++c) {
+    const double least = anchors.shares[c] * std::numeric_limits<double>::epsilon();
+    const std::size_t count = kernels_.list_rows(masses, c, least, space.listed.data());
+    if (count == 0) continue;
+    kernels_.add_listed(simd::pick(block.rows, space.listed.data(), count), &block.at(c, 0), masses.factors,
+                        anchors.origins.row(c), summary.layout, space.staged.data(),
+                        &summary.records[c * summary.layout.size]);
+    if (summary.layout.size > 4096) team_.poll();
+  }
+}
+
+}  // namespace covey

@@ -1,0 +1,174 @@
+#include "mixture/update.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "mixture/model.hpp"
+
+namespace covey {
+namespace {
+
+// A variance may lose this factor of its precision to cancellation, and a mass to the terms that were
+// skipped.
+constexpr double kMostLoss = 0x1p14;
+constexpr std::size_t kMostPasses = 6;
+
+// scikit-learn adds kLeastMass to every divisor, which draws a starved component to zero. Above this mass the
+// effect is rounding noise, but noise that grows with the data's offset, so it is left out.
+constexpr double kStarvedMass = 1e-4;
+
+double shift_of(const Summary& summary, std::size_t c, std::size_t j) {
+  return summary.mass(c) > 0 ? summary.first(c)[j] / summary.mass(c) : 0;
+}
+
+double divisor_of(double mass) { return mass < kStarvedMass ? mass + Updater::kLeastMass : mass; }
+
+}  // namespace
+
+Moments overall_moments(const Pass& pass, Matrix<double> row, simd::Squares squares) {
+  Updater updater(CovarianceType::full, 0, std::nullopt);
+  return updater.gather(pass, {squares, std::move(row), {0.0}});
+}
+
+Updater::Updater(CovarianceType type, double reg_covar, std::optional<Moments> overall)
+    : type_(type), reg_covar_(reg_covar), overall_(std::move(overall)) {}
+
+Anchors Updater::anchors_at(Matrix<double> origins, std::vector<double> shares) const {
+  const simd::Squares squares = overall_                                    ? simd::Squares::none
+                                : CovarianceShape(type_, 1, 1).has_matrices ? simd::Squares::full
+                                                                            : simd::Squares::diagonal;
+  return {squares, std::move(origins), std::move(shares)};
+}
+
+Moments Updater::gather(const Pass& pass, Anchors anchors) {
+  Moments moments{std::move(anchors), {}};
+  for (std::size_t passes = 1;; ++passes) {
+    moments.summary = pass(moments.anchors);
+    if (passes == kMostPasses || !improve(moments)) return moments;
+  }
+}
+
+// Moves the anchors that have cost the summary too much precision, and returns whether there were any.
+bool Updater::improve(Moments& moments) {
+  auto& [anchors, summary] = moments;
+  const std::size_t cols = anchors.origins.cols;
+  const double total = summary.total_mass();
+  bool changed = false;
+  std::vector<double> pooled(type_ == CovarianceType::tied ? cols : 0);
+  const Matrix<double> gaps = pooled.empty() ? Matrix<double>() : tied_gaps(moments);
+  bool cancels = false;
+  for (std::size_t j = 0; j < pooled.size(); ++j) {
+    tied_row(summary, gaps, j, j, pooled.data());
+    cancels |= overall_ && overall_->summary.second(0, j, j) > kMostLoss * (pooled[j] + reg_covar_) * total;
+  }
+  for (std::size_t c = 0; c < anchors.origins.rows; ++c) {
+    const double mass = summary.mass(c);
+    const double share = (mass + kLeastMass) / total;
+    if (share * kMostLoss < anchors.shares[c]) changed = true;
+    anchors.shares[c] = std::min(anchors.shares[c], share);
+  }
+  Matrix<double> means = anchors.origins;
+  for (std::size_t c = 0; c < means.rows; ++c) {
+    for (std::size_t j = 0; j < cols && summary.mass(c) > 0; ++j) {
+      const double shift = shift_of(summary, c, j);
+      means(c, j) += shift;
+      // A starved component's moments count for only a part of its parameters.
+      const double counts = summary.mass(c) / divisor_of(summary.mass(c));
+      const double variance =
+          pooled.empty() ? summary.second(c, j, j) / summary.mass(c) - shift * shift : pooled[j];
+      changed |= means(c, j) != anchors.origins(c, j) &&
+                 counts * shift * shift > kMostLoss * (counts * std::max(variance, 0.0) + reg_covar_);
+    }
+  }
+  if (cancels) {
+    overall_.reset();
+    anchors.squares = simd::Squares::full;
+  }
+  if (changed || cancels) anchors.origins = std::move(means);
+  return changed || cancels;
+}
+
+// The components' scatters add up to the summed squares, less each one's mass times the square of its gap.
+Matrix<double> Updater::tied_gaps(const Moments& moments) const {
+  Matrix<double> gaps = moments.anchors.origins;
+  for (std::size_t c = 0; c < gaps.rows; ++c) {
+    for (std::size_t j = 0; j < gaps.cols; ++j) {
+      gaps(c, j) =
+          (overall_ ? gaps(c, j) - overall_->anchors.origins(0, j) : 0) + shift_of(moments.summary, c, j);
+    }
+  }
+  return gaps;
+}
+
+// Writes columns `from` to `i` of row `i` of the tied covariance, without `reg_covar`.
+void Updater::tied_row(const Summary& summary, const Matrix<double>& gaps, std::size_t i, std::size_t from,
+                       double* row) const {
+  for (std::size_t j = from; j <= i; ++j) row[j] = overall_ ? overall_->summary.second(0, i, j) : 0;
+  for (std::size_t c = 0; c < gaps.rows; ++c) {
+    const double pull = summary.mass(c) * gaps(c, i);
+    for (std::size_t j = from; j <= i; ++j)
+      row[j] += (overall_ ? 0 : summary.second(c, i, j)) - pull * gaps(c, j);
+  }
+  const double total = summary.total_mass();
+  for (std::size_t j = from; j <= i; ++j) row[j] /= total;
+  row[i] = std::max(row[i], 0.0);
+}
+
+Mixture Updater::update(const Moments& moments, Team& team) const {
+  const Summary& summary = moments.summary;
+  Mixture model{type_, std::vector<double>(moments.anchors.origins.rows), moments.anchors.origins, {}, {}};
+  const CovarianceShape shape(model);
+  const std::size_t cols = shape.cols;
+  const double total = summary.total_mass();
+  model.covariances.resize(shape.values());
+  const Blocks tasks{model.means.rows, rows_per_task(4 * summary.layout.size)};
+  team.for_blocks(tasks, [&](std::size_t begin, std::size_t end, std::size_t) {
+    std::vector<double> shifts(cols);
+    std::vector<double> pulls(cols);  // towards zero, for a starved component
+    for (std::size_t c = begin; c < end; ++c) {
+      const double mass = summary.mass(c);
+      const double divisor = divisor_of(mass);
+      model.weights[c] = divisor / total;
+      for (std::size_t j = 0; j < cols; ++j) {
+        shifts[j] = shift_of(summary, c, j);
+        const double mean = model.means(c, j) + shifts[j];
+        model.means(c, j) = mean * (mass / divisor);
+        pulls[j] = mean - model.means(c, j);
+      }
+      if (type_ == CovarianceType::tied) continue;
+      const auto entry = [&](std::size_t i, std::size_t j) {
+        const double scatter = summary.second(c, i, j) - summary.first(c)[i] * shifts[j];
+        // For diag and spherical, scikit-learn's mean square less squared mean counts the pull differently.
+        const double pull = shape.has_matrices ? mass * pulls[i] : divisor * model.means(c, i);
+        return (scatter + pull * pulls[j]) / divisor;
+      };
+      double* covariance = &model.covariances[c * shape.size];
+      for (std::size_t i = 0; i < cols; ++i) {
+        const double variance = std::max(entry(i, i), 0.0) + reg_covar_;
+        if (type_ == CovarianceType::spherical) *covariance += variance / static_cast<double>(cols);
+        if (type_ == CovarianceType::diag) covariance[i] = variance;
+        if (type_ != CovarianceType::full) continue;
+        covariance[i * cols + i] = variance;
+        for (std::size_t j = 0; j < i; ++j) covariance[i * cols + j] = covariance[j * cols + i] = entry(i, j);
+      }
+    }
+  });
+  if (type_ == CovarianceType::tied) update_tied(moments, model, team);
+  return model;
+}
+
+void Updater::update_tied(const Moments& moments, Mixture& model, Team& team) const {
+  const Matrix<double> gaps = tied_gaps(moments);
+  const std::size_t cols = gaps.cols;
+  team.for_blocks({cols, rows_per_task(gaps.values.size())},
+                  [&](std::size_t begin, std::size_t end, std::size_t) {
+                    for (std::size_t i = begin; i < end; ++i) {
+                      double* row = &model.covariances[i * cols];
+                      tied_row(moments.summary, gaps, i, 0, row);
+                      for (std::size_t j = 0; j < i; ++j) model.covariances[j * cols + i] = row[j];
+                      row[i] += reg_covar_;
+                    }
+                  });
+}
+
+}  // namespace covey

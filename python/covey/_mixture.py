@@ -1,0 +1,221 @@
+"""The Gaussian mixture estimator."""
+
+from __future__ import annotations
+
+import warnings
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import DensityMixin
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils import check_random_state
+
+from . import _covey
+from ._base import Estimator
+from ._data import Doubles, Labels, as_floats, as_matrix, as_weights
+
+
+class GaussianMixture(DensityMixin, Estimator):
+    """A mixture of Gaussians, fitted by expectation-maximisation.
+
+    A ``random_state`` gives the mixture that scikit-learn gives on ``X.astype(float64)``. Beyond X and what
+    the start needs, ``fit`` takes the labels and a few copies of the model for each thread: it never holds a
+    responsibility for every row and component. Parameters and results are float64 for any input.
+
+    Parameters
+    ----------
+    n_components : int, default=1
+    covariance_type : {"full", "tied", "diag", "spherical"}, default="full"
+        A matrix for each component, one matrix for them all, a variance for each component and column, or a
+        variance for each component.
+    tol : float, default=1e-3
+        A run stops once a round changes the mean log-likelihood by less than this.
+    reg_covar : float, default=1e-6
+        Added to every variance. With 0, a singular covariance is an error that names its component.
+    max_iter : int, default=100
+        The most rounds in one run. 0 returns the start.
+    n_init : int, default=1
+        Runs, of which the one with the highest likelihood is kept.
+    init_params : {"kmeans", "k-means++", "random", "random_from_data"}, default="kmeans"
+        Start from the clusters of k-means, from k-means++ seeds, from random responsibilities or from random
+        rows.
+    weights_init : array-like of shape (n_components,), default=None
+    means_init : array-like of shape (n_components, n_features), default=None
+    precisions_init : array-like shaped like ``precisions_``, default=None
+        Each of these three replaces that part of the start.
+    random_state : int, RandomState or None, default=None
+        For the start and for ``sample``.
+    warm_start : bool, default=False
+        Make ``fit`` carry on from the previous fit, in one run.
+    verbose : int, default=0
+        Show a progress bar during ``fit``.
+    verbose_interval : int, default=10
+        Has no effect: the progress bar follows every round.
+    n_jobs : int, default=None
+        Threads; all that the process may use by default. It never changes the result.
+
+    Attributes
+    ----------
+    weights_ : ndarray of shape (n_components,)
+    means_ : ndarray of shape (n_components, n_features)
+    covariances_ : ndarray
+        Of shape (n_components, n_features, n_features) for "full", (n_features, n_features) for "tied",
+        (n_components, n_features) for "diag" and (n_components,) for "spherical".
+    precisions_ : ndarray
+        The inverses of the covariances.
+    precisions_cholesky_ : ndarray
+        Upper triangular U for which ``U @ U.T`` is the precision; its square root for "diag" and "spherical".
+    labels_ : ndarray of shape (n_samples,)
+        Each row's most probable component.
+    converged_ : bool
+    n_iter_ : int
+    lower_bounds_ : list of float
+        The mean log-likelihood that each round started from.
+    lower_bound_ : float
+        The last of them.
+    n_features_in_ : int
+    feature_names_in_ : ndarray of shape (n_features_in_,)
+        Present when X is a frame whose column names are all strings.
+    """
+
+    weights_: Doubles
+    means_: Doubles
+    covariances_: Doubles
+    precisions_: Doubles
+    precisions_cholesky_: Doubles
+    labels_: Labels
+    converged_: bool
+    n_iter_: int
+    lower_bounds_: list[float]
+    lower_bound_: float
+
+    def __init__(
+        self,
+        n_components: int = 1,
+        *,
+        covariance_type: str = "full",
+        tol: float = 1e-3,
+        reg_covar: float = 1e-6,
+        max_iter: int = 100,
+        n_init: int = 1,
+        init_params: str = "kmeans",
+        weights_init: Any = None,
+        means_init: Any = None,
+        precisions_init: Any = None,
+        random_state: int | np.random.RandomState | None = None,
+        warm_start: bool = False,
+        verbose: int = 0,
+        verbose_interval: int = 10,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.n_components = n_components
+        self.covariance_type = covariance_type
+        self.tol = tol
+        self.reg_covar = reg_covar
+        self.max_iter = max_iter
+        self.n_init = n_init
+        self.init_params = init_params
+        self.weights_init = weights_init
+        self.means_init = means_init
+        self.precisions_init = precisions_init
+        self.random_state = random_state
+        self.warm_start = warm_start
+        self.verbose = verbose
+        self.verbose_interval = verbose_interval
+        self.n_jobs = n_jobs
+
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> GaussianMixture:
+        """Fit the mixture to the rows of X. A weight of w counts as w copies of its row; ``y`` is ignored."""
+        data = self._fit_input(X)
+        parameters = dict(self.__dict__)
+        for name in "weights_init", "means_init", "precisions_init":
+            if parameters[name] is not None:
+                parameters[name] = _as_doubles(parameters[name], name)
+        previous = None
+        if self.warm_start and "converged_" in self.__dict__:
+            previous = {**self._model(), "lower_bound_": self.lower_bound_}
+        weights = as_weights(sample_weight, data)
+        fitted = self._call_fit(_covey.gaussian_mixture, data, weights, parameters, previous)
+        if not fitted["converged_"] and self.max_iter > 0:
+            warnings.warn(
+                "Best performing initialization did not converge. Raise max_iter, tol or n_init.",
+                ConvergenceWarning,
+                stacklevel=2,
+            )
+        self._set_fitted(data, **fitted)
+        return self
+
+    def fit_predict(self, X: Any, y: Any = None, sample_weight: Any = None) -> Labels:
+        """Fit, and return ``labels_``."""
+        return self.fit(X, sample_weight=sample_weight).labels_
+
+    def predict(self, X: Any) -> Labels:
+        """Each row's most probable component, the lowest among equals."""
+        return self._call(_covey.mixture_labels, self._query_input(X), self._model())
+
+    def predict_proba(self, X: Any) -> Doubles:
+        """Each row's probability of coming from each component."""
+        return self._call(_covey.mixture_probabilities, self._query_input(X), self._model())
+
+    def score_samples(self, X: Any) -> Doubles:
+        """The logarithm of the mixture's density at each row."""
+        return self._call(_covey.mixture_log_densities, self._query_input(X), self._model())
+
+    def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
+        """The mean log-likelihood of the rows."""
+        return self._scores(X, sample_weight)[0]
+
+    def bic(self, X: Any, sample_weight: Any = None) -> float:
+        """The Bayesian information criterion. Lower is better."""
+        return self._scores(X, sample_weight)[1]
+
+    def aic(self, X: Any, sample_weight: Any = None) -> float:
+        """Akaike's information criterion. Lower is better."""
+        return self._scores(X, sample_weight)[2]
+
+    def sample(self, n_samples: int = 1) -> tuple[Doubles, NDArray[np.int64]]:
+        """Draw rows from the mixture, grouped by component. Returns them and their components."""
+        self._require_fitted()
+        if not isinstance(n_samples, Integral) or n_samples < 1:
+            raise ValueError(f"Invalid value for 'n_samples': {n_samples!r}. Ask for at least one sample.")
+        # NumPy's own samplers are the only way to the rows that scikit-learn draws from a seed.
+        random = check_random_state(self.random_state)
+        counts = random.multinomial(n_samples, self.weights_ / np.sum(self.weights_))
+        groups = []
+        for component, (mean, count) in enumerate(zip(self.means_, counts, strict=True)):
+            covariance = self.covariances_ if self.covariance_type == "tied" else self.covariances_[component]
+            if np.ndim(covariance) == 2:
+                groups.append(random.multivariate_normal(mean, covariance, count, check_valid="ignore"))
+            else:
+                groups.append(random.normal(mean, np.sqrt(covariance), (count, len(mean))))
+        return np.concatenate(groups), np.repeat(np.arange(len(counts), dtype=np.int64), counts)
+
+    def _scores(self, X: Any, sample_weight: Any) -> tuple[float, float, float]:
+        data = self._query_input(X)
+        return self._call(_covey.mixture_score, data, self._model(), as_weights(sample_weight, data))
+
+    def _model(self) -> dict[str, Any]:
+        # Read afresh on each call, because users edit and reorder the components.
+        return {
+            "covariance_type": self.covariance_type,
+            "weights_": _as_doubles(self.weights_, "weights_"),
+            "means_": as_matrix(self.means_, "means_"),
+            "precisions_cholesky_": _as_doubles(self.precisions_cholesky_, "precisions_cholesky_"),
+        }
+
+    def _restore(self) -> None:
+        k, d = self._require_array("means_", (None, self.n_features_in_)).shape
+        self._require_array("weights_", (k,))
+        # Any of the four will do: covariance_type may have been set anew since the fit.
+        shapes = (k, d, d), (d, d), (k, d), (k,)
+        stored = np.shape(self.__dict__.get("covariances_", ()))
+        for name in "covariances_", "precisions_", "precisions_cholesky_":
+            self._require_array(name, stored if stored in shapes else shapes[0])
+
+
+def _as_doubles(values: Any, name: str) -> Doubles:
+    if type(values) is not np.ndarray or values.dtype != np.float64 or not values.flags.aligned:
+        values = as_floats(values, name)
+    return np.ascontiguousarray(values, np.float64)

@@ -1,0 +1,287 @@
+"""Gaussian mixtures against a naive EM, scikit-learn and the textbook."""
+
+import numpy as np
+import pytest
+import sklearn.mixture
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose, assert_array_equal
+
+from covey import GaussianMixture
+
+pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+
+KINDS = ["full", "tied", "diag", "spherical"]
+INITS = ["kmeans", "k-means++", "random", "random_from_data"]
+PARAMETERS = ["weights_", "means_", "covariances_", "precisions_", "precisions_cholesky_"]
+each_kind = pytest.mark.parametrize("kind", KINDS)
+
+
+def blobs(n, d, k=3, spread=3.0, seed=0):
+    rng = np.random.default_rng(seed)
+    which = rng.integers(k, size=n)
+    noise = rng.normal(size=(n, d)) * rng.uniform(0.5, 1.5, (k, d))[which]
+    return rng.normal(size=(k, d))[which] * spread + noise @ (np.eye(d) + rng.normal(size=(d, d)) / d)
+
+
+def start(means, kind, variance=4.0):
+    k, d = means.shape
+    unit = {"full": np.tile(np.eye(d), (k, 1, 1)), "tied": np.eye(d), "diag": np.ones((k, d))}
+    return {
+        "n_components": k,
+        "covariance_type": kind,
+        "weights_init": np.full(k, 1 / k),
+        "means_init": means,
+        "precisions_init": unit.get(kind, np.ones(k)) / variance,
+    }
+
+
+def as_matrices(model):
+    k, d = model.means_.shape
+    if model.covariance_type in ("full", "tied"):
+        return np.broadcast_to(model.covariances_, (k, d, d))
+    return model.covariances_.reshape(k, -1, 1) * np.eye(d)
+
+
+def naive_em(X, w, means, kind, rounds, variance=4.0, reg=1e-6):
+    """EM from its definition. Returns weights, means, covariance matrices and each round's log-likelihood."""
+    k, d = means.shape
+    weights, covariances, bounds = np.full(k, 1 / k), np.tile(variance * np.eye(d), (k, 1, 1)), []
+    for _ in range(rounds):
+        gaps = X - means[:, None]
+        squares = (gaps @ np.linalg.inv(covariances) * gaps).sum(2).T
+        scores = np.log(weights) - (squares + np.linalg.slogdet(2 * np.pi * covariances)[1]) / 2
+        densities = np.logaddexp.reduce(scores, axis=1)
+        bounds.append(np.average(densities, weights=w))
+        masses = np.exp(scores - densities[:, None]).T * w
+        weights, means = masses.sum(1) / w.sum(), masses @ X / masses.sum(1)[:, None]
+        gaps = X - means[:, None]
+        covariances = (gaps * masses[..., None]).swapaxes(1, 2) @ gaps / masses.sum(1)[:, None, None]
+        if kind == "tied":
+            covariances[:] = np.tensordot(weights, covariances, 1)
+        elif kind == "diag":
+            covariances *= np.eye(d)
+        elif kind == "spherical":
+            covariances = np.trace(covariances, axis1=1, axis2=2)[:, None, None] / d * np.eye(d)
+        covariances += reg * np.eye(d)
+    return weights, means, covariances, bounds
+
+
+def assert_matches_naive(X, w, means, kind, rounds, variance=4.0, tolerance=1e-8):
+    model = GaussianMixture(**start(means, kind, variance), max_iter=rounds, tol=0).fit(X, sample_weight=w)
+    wanted = naive_em(X, w, means, kind, rounds, variance)
+    got = model.weights_, model.means_, as_matrices(model), model.lower_bounds_
+    for ours, theirs in zip(got, wanted, strict=True):
+        assert_allclose(ours, theirs, rtol=tolerance, atol=tolerance)
+
+
+def assert_matches_sklearn(X, **parameters):
+    ours = GaussianMixture(**parameters).fit(X)
+    theirs = sklearn.mixture.GaussianMixture(**parameters).fit(X.astype(float))
+    assert (ours.n_iter_, ours.converged_) == (theirs.n_iter_, theirs.converged_)
+    assert ours.lower_bound_ == pytest.approx(theirs.lower_bound_, rel=1e-8)
+    for name in PARAMETERS:
+        assert_allclose(getattr(ours, name), getattr(theirs, name), rtol=1e-6, atol=1e-8, err_msg=name)
+    assert_array_equal(ours.labels_, theirs.predict(X.astype(float)))
+    return ours, theirs
+
+
+@settings(max_examples=80)
+@given(
+    st.sampled_from(KINDS),
+    st.integers(1, 36),
+    st.integers(1, 9),
+    st.sampled_from([0.3, 6]),
+    st.integers(0, 99),
+)
+def test_rounds_match_naive_em(kind, d, k, spread, seed):
+    X = blobs(900 + seed, d, k, spread, seed)
+    w = np.random.default_rng(seed).integers(0, 4, len(X)) / 2
+    assert_matches_naive(X, w, X[:k] / 2, kind, 2, variance=4.0 + d * spread**2 / 8, tolerance=1e-7)
+
+
+@each_kind
+@pytest.mark.parametrize("d", [70, 131])
+def test_wide_rows_match_naive_em(kind, d):
+    X = blobs(1500, d, spread=0.5)
+    assert_matches_naive(X, np.ones(len(X)), X[:3], kind, 2, variance=30)
+
+
+@each_kind
+@pytest.mark.parametrize("init", INITS)
+@pytest.mark.parametrize("d", [2, 9])
+def test_a_seed_gives_sklearns_mixture(kind, init, d):
+    X = blobs(700, d)
+    assert_matches_sklearn(
+        X, n_components=3, covariance_type=kind, init_params=init, random_state=1, max_iter=8
+    )
+
+
+@pytest.mark.parametrize("init", INITS)
+def test_runs_continue_one_random_stream(init):
+    X = np.random.default_rng(0).random((300, 3))
+    states = np.random.RandomState(4), np.random.RandomState(4)
+    ours, theirs = (
+        make(5, init_params=init, n_init=3, max_iter=4, random_state=state).fit(X)
+        for make, state in zip((GaussianMixture, sklearn.mixture.GaussianMixture), states, strict=True)
+    )
+    assert_allclose(ours.means_, theirs.means_, rtol=1e-7)
+    assert states[0].random_sample() == states[1].random_sample()
+
+
+@each_kind
+@pytest.mark.parametrize("name", ["weights_init", "means_init", "precisions_init"])
+def test_one_given_part_replaces_that_part_of_the_start(kind, name):
+    X = blobs(400, 3)
+    other = GaussianMixture(3, covariance_type=kind, random_state=5, max_iter=1).fit(X[:90])
+    part = {name: getattr(other, name.removesuffix("init"))}
+    assert_matches_sklearn(X, n_components=3, covariance_type=kind, random_state=0, max_iter=5, **part)
+
+
+@each_kind
+def test_float32_rows_are_fitted_in_float64(kind):
+    X = blobs(600, 10).astype(np.float32)
+    ours, _ = assert_matches_sklearn(X, **start(X[:3].astype(float), kind))
+    assert {getattr(ours, name).dtype for name in PARAMETERS} == {np.dtype(np.float64)}
+
+
+@each_kind
+@pytest.mark.parametrize(("d", "k"), [(1, 2), (5, 11), (19, 8)])
+def test_queries_match_sklearn(kind, d, k):
+    X = blobs(1201, d, k, spread=2)
+    ours, theirs = assert_matches_sklearn(X, n_components=k, covariance_type=kind, random_state=0, max_iter=3)
+    for rows in X * 1.5, X[:1]:
+        assert_array_equal(ours.predict(rows), theirs.predict(rows))
+        assert_allclose(ours.predict_proba(rows), theirs.predict_proba(rows), rtol=1e-6, atol=1e-300)
+        for method in "score_samples", "score", "bic", "aic":
+            assert_allclose(getattr(ours, method)(rows), getattr(theirs, method)(rows), rtol=1e-8)
+
+
+@each_kind
+def test_sample_draws_sklearns_rows(kind):
+    ours, theirs = assert_matches_sklearn(blobs(300, 3), n_components=3, covariance_type=kind, random_state=2)
+    for got, wanted in zip(ours.sample(50), theirs.sample(50), strict=True):
+        assert_allclose(got, wanted, atol=1e-7)
+
+
+@each_kind
+def test_warm_start_carries_on(kind):
+    X = blobs(500, 4, spread=1)
+    parameters = {"n_components": 3, "covariance_type": kind, "random_state": 0, "init_params": "k-means++"}
+    whole = GaussianMixture(**parameters).fit(X)
+    steps = GaussianMixture(**parameters, max_iter=1, warm_start=True)
+    assert [steps.fit(X).converged_ for _ in range(whole.n_iter_)] == [False] * (whole.n_iter_ - 1) + [True]
+    assert_allclose(steps.covariances_, whole.covariances_, rtol=1e-10)
+
+
+@each_kind
+def test_no_rounds_returns_the_start(kind):
+    X = blobs(200, 40)
+    fitted = GaussianMixture(2, covariance_type=kind, random_state=0).fit(X)
+    given = start(fitted.means_, kind) | {"precisions_init": fitted.precisions_}
+    model = GaussianMixture(**given, max_iter=0).fit(X)
+    assert (model.n_iter_, model.converged_, model.lower_bound_) == (0, False, -np.inf)
+    assert_allclose(model.covariances_, fitted.covariances_, atol=1e-8)
+
+
+@each_kind
+@pytest.mark.parametrize("d", [2, 12])
+def test_likelihood_never_falls(kind, d):
+    model = GaussianMixture(6, covariance_type=kind, tol=0, max_iter=40, reg_covar=0, random_state=0)
+    assert np.diff(model.fit(blobs(3000, d, spread=1)).lower_bounds_).min() > -1e-12
+
+
+def test_textbook_example(watermelon):
+    X = watermelon[0]
+
+    def after(rounds):
+        given = start(X[[5, 21, 26]], "full", 0.1)
+        return GaussianMixture(**given, reg_covar=0, tol=0, max_iter=rounds).fit(X)
+
+    assert_allclose(after(0).predict_proba(X[:1])[0], [0.219, 0.404, 0.377], atol=5e-4)
+    first = after(1)
+    assert_allclose(first.weights_, [0.361, 0.323, 0.316], atol=5e-4)
+    assert_allclose(first.means_, [[0.491, 0.251], [0.571, 0.281], [0.534, 0.295]], atol=5e-4)
+    assert_allclose(first.covariances_[0], [[0.025, 0.004], [0.004, 0.016]], atol=5e-4)
+    totals = [30 * after(rounds).score(X) for rounds in (1, 5, 10, 20, 50)]
+    assert_allclose(totals, [32.144955, 32.410296, 33.840172, 38.649633, 40.603795], atol=1e-6)
+
+
+@each_kind
+@pytest.mark.parametrize("d", [2, 9])
+@pytest.mark.parametrize("distance", [20, 24, 1000])
+def test_a_starved_component_goes_where_sklearn_sends_it(kind, d, distance):
+    X = np.random.default_rng(0).normal(size=(500, d)) + 1
+    means = np.stack([X[0], X[1], np.eye(d)[0] * distance])
+    assert_matches_sklearn(X, **start(means, kind), max_iter=1)
+
+
+@each_kind
+@pytest.mark.parametrize("d", [2, 9])
+def test_a_distant_start_costs_no_precision(kind, d):
+    X = blobs(500, d)
+    assert_matches_naive(X, np.ones(500), np.full((1, d), 1e20), kind, 1, tolerance=1e-11)
+
+
+@each_kind
+@pytest.mark.parametrize("d", [2, 9])
+def test_distant_clusters_cost_no_precision(kind, d):
+    X = blobs(600, d, 2)
+    X[::2] += 1e9
+    assert_matches_naive(X, np.ones(600), X[:2], kind, 3, tolerance=1e-6)
+
+
+@each_kind
+def test_an_offset_changes_only_the_means(kind):
+    X = np.round(blobs(900, 9) * 64) / 64
+    near, far = (GaussianMixture(3, covariance_type=kind, random_state=0).fit(X + at) for at in (0, 1.7e9))
+    assert_array_equal(near.labels_, far.labels_)
+    assert_allclose(far.means_ - 1.7e9, near.means_, atol=1e-6)
+    assert_allclose(far.covariances_, near.covariances_, atol=1e-6)
+
+
+def degenerate_rows(name):
+    X = blobs(240, 9)
+    return {
+        "duplicates": np.repeat(X[:2], 120, axis=0),
+        "constant": np.c_[X[:, :2], np.full(240, 0.7)],
+        "collinear": np.c_[X, X @ np.arange(9.0), X[:, 0]],
+        "wide": X.reshape(-1, 108),
+        "outlier": np.r_[X, X[:1] * 1e12],
+    }[name]
+
+
+@each_kind
+@pytest.mark.parametrize("name", ["duplicates", "constant", "collinear", "wide", "outlier"])
+def test_degenerate_rows_fit_at_any_scale(kind, name):
+    for scale in 1e-200, 1, 1e8, 1e110:
+        for init in INITS:
+            X = degenerate_rows(name) * scale
+            model = GaussianMixture(
+                4, covariance_type=kind, init_params=init, max_iter=6, random_state=0
+            ).fit(X)
+            assert all(np.isfinite(getattr(model, each)).all() for each in PARAMETERS)
+            assert np.isfinite(model.score(X)) and model.weights_.sum() == pytest.approx(1)
+            assert_array_equal(model.labels_, model.predict(X))
+
+
+def test_jitter_is_at_the_level_of_rounding():
+    X = degenerate_rows("collinear") * 1e8
+    covariance = GaussianMixture().fit(X).covariances_[0]
+    assert_allclose(covariance, np.cov(X.T, bias=True), rtol=1e-11)
+    assert np.linalg.cholesky(covariance).diagonal().min() > 0
+
+
+@pytest.mark.parametrize("kind", ["full", "diag", "spherical"])
+def test_without_reg_covar_a_singular_component_is_named(kind):
+    X = np.r_[blobs(100, 2, 1), np.full((7, 2), 100.1)]
+    with pytest.raises(ValueError, match="component 1 has an ill-defined empirical covariance"):
+        GaussianMixture(**start(np.array([[0, 0], [99.3, 98.1]]), kind), reg_covar=0, max_iter=1).fit(X)
+
+
+@pytest.mark.parametrize("kind", ["full", "tied"])
+def test_without_reg_covar_collinear_columns_are_refused(kind):
+    with pytest.raises(ValueError, match="singular"):
+        GaussianMixture(2, covariance_type=kind, reg_covar=0, random_state=0).fit(
+            degenerate_rows("collinear")
+        )
