@@ -10,6 +10,7 @@ void register_dbscan(pybind11::module_& module);
 void register_kmeans(pybind11::module_& module);
 void register_lvq(pybind11::module_& module);
 void register_mixture(pybind11::module_& module);
+void register_metrics(pybind11::module_& module);
 
 PYBIND11_MODULE(_covey, module) {
   register_runtime(module);
@@ -20,6 +21,7 @@ PYBIND11_MODULE(_covey, module) {
   register_kmeans(module);
   register_lvq(module);
   register_mixture(module);
+  register_metrics(module);
 }
 
 }  // namespace covey::python

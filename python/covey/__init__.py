@@ -3,6 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from . import metrics
 from ._covey import __version__, simd_level
 from ._linkage import linkage
 from ._seeding import kmeans_plusplus
@@ -28,6 +29,7 @@ __all__ = [
     "__version__",
     "kmeans_plusplus",
     "linkage",
+    "metrics",
     "simd_level",
 ]
 

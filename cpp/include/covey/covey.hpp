@@ -14,4 +14,5 @@
 #include "covey/metric.hpp"
 #include "covey/mixture.hpp"
 #include "covey/random_state.hpp"
+#include "covey/silhouette.hpp"
 #include "covey/views.hpp"
