@@ -16,7 +16,7 @@ from . import _covey
 from ._base import Estimator
 from ._data import Data, Doubles, Floats, as_matrix, as_weights
 
-Indices = NDArray[np.intp]
+Indices = NDArray[np.int64]
 
 _FROM_TREE = ("threshold_", "subcluster_centers_", "subcluster_weights_")
 _RESULTS = (*_FROM_TREE, "subcluster_labels_", "labels_")
@@ -214,9 +214,9 @@ class Birch(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Est
                 ConvergenceWarning,
                 stacklevel=4,
             )
-        if n_clusters is None or len(centers) < n_clusters:
-            return np.arange(len(centers))
-        raise NotImplementedError("Pass None or an estimator as n_clusters.")
+        return self._call_fit(
+            _covey.label_subclusters, Data(centers), {"n_clusters": n_clusters}, weights if weighted else None
+        )
 
     def _predict(self, data: Data) -> Indices:
         nearest = self._call(_covey.nearest_centers, data, self._centers())

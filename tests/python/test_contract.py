@@ -23,7 +23,7 @@ import covey
 
 ESTIMATORS = [
     covey.AgglomerativeClustering(4),
-    covey.Birch(n_clusters=None),
+    covey.Birch(n_clusters=4),
     covey.BisectingKMeans(4, random_state=0),
     covey.DBSCAN(eps=0.8),
     covey.GaussianMixture(4, random_state=0),

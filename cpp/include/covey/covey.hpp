@@ -2,6 +2,7 @@
 #pragma once
 
 #include "covey/agnes.hpp"
+#include "covey/birch.hpp"
 #include "covey/bisecting_kmeans.hpp"
 #include "covey/centers.hpp"
 #include "covey/cf_tree.hpp"
