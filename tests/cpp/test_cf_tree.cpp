@@ -224,6 +224,28 @@ TEST_CASE("CF-tree: merging keeps every row's weight and takes the larger thresh
   });
 }
 
+TEST_CASE("BIRCH: rows take the label of their subcluster, by plain or weighted Ward") {
+  Matrix<float> rows(201, 1);
+  std::fill_n(rows.row(100), 100, 2.0F);
+  rows(200, 0) = 5.1F;
+  BirchOptions options;
+  options.tree.threshold = 0.01;
+  options.n_clusters = 2;
+  const auto labels = [&] {
+    const BirchResult result = birch(rows, options);
+    CHECK(result.subclusters.weights == std::vector<double>{100, 100, 1});
+    CHECK(result.subcluster_labels == std::vector{result.labels[0], result.labels[100], result.labels[200]});
+    return result.subcluster_labels;
+  };
+  CHECK(labels() == std::vector<std::int64_t>{0, 0, 1});
+  options.weight_subclusters = true;
+  CHECK(labels() == std::vector<std::int64_t>{1, 0, 0});
+  options.n_clusters = 4;
+  CHECK(labels() == std::vector<std::int64_t>{0, 1, 2});
+  options.compute_labels = false;
+  CHECK(birch(rows, options).labels.empty());
+}
+
 TEST_CASE("CF-tree: bad input is refused and changes nothing") {
   CHECK_THROWS_AS(CfTree(0), std::invalid_argument);
   CHECK_THROWS_AS(CfTree(2, {0.0, 50, 0}), std::invalid_argument);
