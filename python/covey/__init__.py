@@ -18,8 +18,8 @@ if TYPE_CHECKING:
     from ._mixture import GaussianMixture
 
 __all__ = [
-    "DBSCAN",
     "AGNES",
+    "DBSCAN",
     "LVQ",
     "AgglomerativeClustering",
     "Birch",

@@ -148,6 +148,7 @@ class DBSCAN(ClusterMixin, Estimator):
         if not (
             isinstance(rule, dict)
             and rule.keys() == {"eps", "metric", "p", "params"}
+            and isinstance(rule["eps"], float)
             and getattr(self.__dict__.get("components_"), "shape", None) == (len(cores), self.n_features_in_)
             and ((cores >= 0) & (cores < len(labels))).all()
             and (labels[cores] >= 0).all()

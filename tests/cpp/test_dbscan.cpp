@@ -66,8 +66,12 @@ void check_all_ways(const DataView& points, DbscanOptions options) {
   std::vector<std::size_t> sizes;
   for (const auto& list : lists) sizes.push_back(list.size());
   std::sort(sizes.begin(), sizes.end());
-  const std::vector<Strategy> strategies{
-      {}, {false, false, {}, 0}, {false, true, 0, 1 << 30}, {false, true, 2, 4000}, {true, {}, {}, 4000}};
+  const std::vector<Strategy> strategies{{},
+                                         {false, false, {}, 0, {}},
+                                         {false, true, 0, 1 << 30, {}},
+                                         {false, true, 2, 4000, {}},
+                                         {true, {}, {}, 4000, {}},
+                                         {false, {}, {}, {}, true}};
   for (const std::size_t min_samples : {sizes[sizes.size() / 2], std::size_t{2}}) {
     options.min_samples = min_samples;
     const DbscanResult expected = expand(lists, options);

@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 from scipy.spatial.distance import cdist
 from sklearn import cluster
+from sklearn.base import clone
 from sklearn.datasets import make_blobs
 from sklearn.metrics import pairwise_distances
 from sklearn.neighbors import kneighbors_graph, radius_neighbors_graph
@@ -213,6 +214,19 @@ def test_threads_and_layout_change_nothing():
         assert_matches(DBSCAN(0.02, n_jobs=5).fit(other), expected)
     with ThreadPoolExecutor(3) as pool:
         assert_array_equal(np.concatenate(list(pool.map(expected.predict, np.split(X, 6)))), expected.labels_)
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "manhattan", "chebyshev"])
+@pytest.mark.parametrize("cols", [1, 2, 3])
+def test_dense_data_matches_its_weighted_form(cols, metric):
+    """A grid thins dense rows, but never weighted ones."""
+    for seed in range(4):
+        rng = np.random.default_rng(seed)
+        X = rng.uniform(0, 400 / cols**3, (12, cols))[rng.integers(12, size=80_000)]
+        X += rng.standard_t(5, X.shape) * (0.2 + 0.1 * seed)
+        X = np.round(2 * X) / 2 if seed % 2 else X
+        model = DBSCAN(1.0 if cols < 3 else 3.0, min_samples=3 + 20 * seed, metric=metric)
+        assert_matches(clone(model).fit(X), model.fit(X, sample_weight=1))
 
 
 def test_identical_rows_and_a_long_chain():

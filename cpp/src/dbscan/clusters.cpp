@@ -66,11 +66,7 @@ class JoiningPass final : public Pass {
   }
 
   Leaders leaders(Team& team) {
-    Leaders leaders(reach_.leaves() * kLeafRows);
-    for_each_leaf(reach_, team, [&](std::uint32_t leaf) {
-      for (std::uint32_t lane = 0; lane < kLeafRows; ++lane)
-        leaders[position_of(leaf, lane)].store(kNoLeader, std::memory_order_relaxed);
-    });
+    Leaders leaders = no_leaders(reach_.rows(), team);
     const std::uint32_t* order = reach_.order();
     for_each_part(team, [&](std::uint32_t leaf, Mask part, std::uint32_t root) {
       std::uint32_t first = kNoLeader;

@@ -107,8 +107,8 @@ class CountingPass final : public Pass {
 }  // namespace
 
 Buffer<Roles> find_cores(Reach& reach, const Weights& weights, std::size_t min_samples,
-                         Recordings& recordings, Team& team) {
-  Tally tally(reach, weights, min_samples, team);
+                         Span<char> known_cores, Recordings& recordings, Team& team) {
+  Tally tally(reach, weights, min_samples, known_cores, team);
   CountingPass pass(reach, tally, recordings, team);
   sweep(reach, pass, "finding cores", team);
   Buffer<Roles> roles(reach.leaves());

@@ -2,6 +2,7 @@
 
 #include "core/checks.hpp"
 #include "core/machine.hpp"
+#include "dbscan/grid.hpp"
 #include "dbscan/passes.hpp"
 #include "dbscan/strategy.hpp"
 #include "dbscan/tile_reach.hpp"
@@ -19,18 +20,19 @@ std::size_t bytes_of(const DataView& points) {
   return values * (points.is_float32() ? sizeof(float) : sizeof(double));
 }
 
-Buffer<std::uint32_t> leaders_by_row(const Strategy& strategy, const Space& space, const Weights& weights,
-                                     const DbscanOptions& options, Team& team) {
-  const std::size_t input_bytes = bytes_of(space.points());
-  require_memory(0.5 * static_cast<double>(input_bytes) + 32.0 * static_cast<double>(space.rows()), "DBSCAN",
-                 "Cluster a sample, and predict the other rows in batches.");
-  team.begin_stage("indexing", 1);
+// The leader of each row. Given a grid, the space is that of its kept rows.
+Buffer<std::uint32_t> search(const Strategy& strategy, const Space& space, const Weights& weights,
+                             const DbscanOptions& options, Grid* grid, Team& team) {
   const std::unique_ptr<Reach> reach = space.has_coordinates() && !strategy.avoids_tree
                                            ? make_tree_reach(space, options.eps, strategy, team)
                                            : make_tile_reach(space, options.eps, team);
-  Recordings recordings(*reach, strategy.recording_bytes.value_or(24 * space.rows() + input_bytes / 2));
-  const Buffer<Roles> roles = find_cores(*reach, weights, options.min_samples, recordings, team);
+  Recordings recordings(*reach,
+                        strategy.recording_bytes.value_or(24 * space.rows() + bytes_of(space.points()) / 2));
+  const Buffer<Roles> roles =
+      find_cores(*reach, weights, options.min_samples, grid != nullptr ? grid->kept_cores() : Span<char>(),
+                 recordings, team);
   Leaders leaders = join_cores(*reach, roles, recordings, team);
+  if (grid != nullptr) grid->merge_leaders(*reach, leaders, team);
   attach_borders(*reach, roles, recordings, leaders, team);
 
   Buffer<std::uint32_t> by_row(space.rows());
@@ -39,6 +41,26 @@ Buffer<std::uint32_t> leaders_by_row(const Strategy& strategy, const Space& spac
     for (std::size_t i = begin; i < end; ++i) by_row[order[i]] = leaders[i].load(std::memory_order_relaxed);
   });
   return by_row;
+}
+
+Buffer<std::uint32_t> find_leaders(const Strategy& strategy, const Space& space, const DbscanOptions& options,
+                                   Team& team) {
+  const Weights weights(options.sample_weight, space.rows());
+  if (space.kind() == MetricKind::precomputed) {
+    return precomputed_leaders(space.points(), options.eps, weights, options.min_samples, team);
+  }
+  require_memory(
+      1.5 * static_cast<double>(bytes_of(space.points())) + 32.0 * static_cast<double>(space.rows()),
+      "DBSCAN", "Cluster a sample, and predict the other rows in batches.");
+  team.begin_stage("indexing", 1);
+  std::optional<Grid> grid = Grid::thin(space, options, strategy, team);
+  if (!grid) return search(strategy, space, weights, options, nullptr, team);
+  Buffer<std::uint32_t> kept_leaders;
+  if (grid->kept_points().rows > 0) {
+    kept_leaders =
+        search(strategy, Space(grid->kept_points(), options.metric, team), weights, options, &*grid, team);
+  }
+  return std::move(*grid).all_leaders(kept_leaders, team);
 }
 
 }  // namespace
@@ -54,11 +76,7 @@ DbscanResult dbscan_with(const Strategy& strategy, const DataView& points, const
   Team team(execution_for(options.metric, execution));
   const Space space(points, options.metric, team);
   space.require_square();
-  const Weights weights(options.sample_weight, points.rows());
-  return number_clusters(space.kind() == MetricKind::precomputed
-                             ? precomputed_leaders(points, options.eps, weights, options.min_samples, team)
-                             : leaders_by_row(strategy, space, weights, options, team),
-                         team);
+  return number_clusters(find_leaders(strategy, space, options, team), team);
 }
 
 }  // namespace density

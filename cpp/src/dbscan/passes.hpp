@@ -26,9 +26,18 @@ inline void lower_to(std::atomic<std::uint32_t>& least, std::uint32_t value) {
   }
 }
 
-/// The roles in each leaf.
+inline Leaders no_leaders(std::size_t count, Team& team) {
+  Leaders leaders(count);
+  team.for_blocks({count, rows_per_task(2)}, [&](std::size_t begin, std::size_t end, std::size_t) {
+    std::atomic<std::uint32_t>* values = leaders.data();
+    for (std::size_t i = begin; i < end; ++i) values[i].store(kNoLeader, std::memory_order_relaxed);
+  });
+  return leaders;
+}
+
+/// The roles in each leaf. `known_cores` is empty, or flags rows that are cores whatever their count.
 Buffer<Roles> find_cores(Reach& reach, const Weights& weights, std::size_t min_samples,
-                         Recordings& recordings, Team& team);
+                         Span<char> known_cores, Recordings& recordings, Team& team);
 
 /// Leaders for the cores.
 Leaders join_cores(Reach& reach, const Buffer<Roles>& roles, const Recordings& recordings, Team& team);

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
-#include <cstdint>
 
 #include "core/rows.hpp"
+#include "dbscan/sample.hpp"
 #include "dbscan/shell.hpp"
 #include "search/pair_tiles.hpp"
 #include "simd/pair_kernels.hpp"
@@ -19,15 +19,6 @@ constexpr std::size_t kLeastColumns = 32;
 constexpr std::size_t kMostAxes = 192;
 constexpr std::size_t kAxisStep = 8;
 constexpr std::size_t kTrialRows = 192;
-
-// Rows that are well spread, and in step with no period in the data.
-std::vector<std::size_t> sample_rows(std::size_t rows, std::size_t count, std::size_t skipped = 0) {
-  std::vector<std::size_t> picks(count);
-  for (std::size_t i = 0; i < count; ++i) {
-    picks[i] = std::uint64_t{static_cast<std::uint32_t>((skipped + i + 1) * 0x9E3779B9U)} * rows >> 32;
-  }
-  return picks;
-}
 
 Buffer<double> packed(const Matrix<double>& rows) {
   Buffer<double> panels(round_up(rows.rows, kPanelRows) * rows.cols);
@@ -146,27 +137,6 @@ std::size_t cheapest_axes(const Matrix<double>& trial, std::size_t cols, double 
 }
 
 }  // namespace
-
-std::vector<double> middle_of(const DataView& points) {
-  std::array<double, 15> column;
-  const Matrix<double> sample = take_rows(points, sample_rows(points.rows(), column.size()));
-  std::vector<double> middle(sample.cols);
-  for (std::size_t j = 0; j < sample.cols; ++j) {
-    for (std::size_t i = 0; i < column.size(); ++i) column[i] = sample(i, j);
-    std::nth_element(column.begin(), column.begin() + column.size() / 2, column.end());
-    middle[j] = column[column.size() / 2];
-  }
-  return middle;
-}
-
-double sampled_radius(const DataView& points, const std::vector<double>& origin) {
-  const Matrix<double> sample =
-      take_rows(points, sample_rows(points.rows(), std::min<std::size_t>(points.rows(), 64)));
-  double squared = 0;
-  for (std::size_t i = 0; i < sample.rows; ++i)
-    squared = std::max(squared, squared_distance(sample.row(i), origin.data(), sample.cols));
-  return std::sqrt(squared);
-}
 
 Projection::Projection(const DataView& points, double radius, std::optional<std::size_t> forced_axes,
                        Team& team) {

@@ -15,12 +15,6 @@
 
 namespace covey::density {
 
-/// The median of each column over a sample of the rows.
-std::vector<double> middle_of(const DataView& points);
-
-/// The greatest distance from `origin` in a sample of the rows.
-double sampled_radius(const DataView& points, const std::vector<double>& origin);
-
 class Projection {
  public:
   /// Takes the axes that make a search for pairs within `radius` cheapest, which may be none.

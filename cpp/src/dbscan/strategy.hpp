@@ -17,6 +17,8 @@ struct Strategy {
   std::optional<std::size_t> axes;
   /// The memory for recordings.
   std::optional<std::size_t> recording_bytes;
+  /// Whether a grid thins the rows first, where that is possible.
+  std::optional<bool> uses_grid;
 };
 
 DbscanResult dbscan_with(const Strategy& strategy, const DataView& points, const DbscanOptions& options,

@@ -6,7 +6,8 @@
 
 namespace covey::density {
 
-Tally::Tally(const Reach& reach, const Weights& weights, std::size_t min_samples, Team& team)
+Tally::Tally(const Reach& reach, const Weights& weights, std::size_t min_samples, Span<char> known_cores,
+             Team& team)
     : reach_(reach), leaves_(reach.leaves()) {
   const std::size_t positions = reach.leaves() * kLeafRows;
   const Quota quota(min_samples);
@@ -22,7 +23,11 @@ Tally::Tally(const Reach& reach, const Weights& weights, std::size_t min_samples
   }
   const std::uint32_t* order = reach.order();
   for_each_leaf(reach, team, [&](std::uint32_t leaf) {
-    leaves_[leaf].open.store(reach.lanes(leaf), std::memory_order_relaxed);
+    Mask open_rows = reach.lanes(leaf);
+    for_each_bit(known_cores.empty() ? 0 : open_rows, [&](std::uint32_t lane) {
+      open_rows ^= Mask{known_cores[order[position_of(leaf, lane)]] != 0} << lane;
+    });
+    leaves_[leaf].open.store(open_rows, std::memory_order_relaxed);
     leaves_[leaf].is_locked.store(false, std::memory_order_relaxed);
     const std::size_t first = position_of(leaf, 0);
     if (is_weighted()) {

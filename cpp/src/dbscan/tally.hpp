@@ -18,7 +18,8 @@ struct Roles {
 
 class Tally {
  public:
-  Tally(const Reach& reach, const Weights& weights, std::size_t min_samples, Team& team);
+  Tally(const Reach& reach, const Weights& weights, std::size_t min_samples, Span<char> known_cores,
+        Team& team);
 
   /// The rows that are not yet known to be cores. Counts for the others are no longer kept up.
   Mask open(std::uint32_t leaf) const { return leaves_[leaf].open.load(std::memory_order_relaxed); }

@@ -8,6 +8,7 @@
 
 #include "dbscan/judge.hpp"
 #include "dbscan/projection.hpp"
+#include "dbscan/sample.hpp"
 
 namespace covey::density {
 namespace {

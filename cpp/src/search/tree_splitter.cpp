@@ -18,12 +18,6 @@ constexpr std::size_t kTolerated = 6;
 constexpr int kHorizon = 8;
 constexpr int kMostLevels = 5;
 
-// The `i`th of a sequence of places below `count` that is well spread, and in step with no period in the
-// data.
-std::size_t sample_place(std::size_t i, std::size_t count) {
-  return std::uint64_t{static_cast<std::uint32_t>((i + 1) * 0x9E3779B9U)} * count >> 32;
-}
-
 std::size_t sample_size(std::size_t count) { return std::clamp<std::size_t>(count / 16, 16, kMostSamples); }
 
 void descend(TreeNode node, std::uint32_t most_leaves, std::vector<TreeNode>& parts) {

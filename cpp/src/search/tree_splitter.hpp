@@ -15,6 +15,12 @@
 
 namespace covey {
 
+/// The `i`th of a sequence of places below `count` that is well spread, and in step with no period in the
+/// data.
+inline std::size_t sample_place(std::size_t i, std::size_t count) {
+  return std::uint64_t{static_cast<std::uint32_t>((i + 1) * 0x9E3779B9U)} * count >> 32;
+}
+
 /// One for each worker.
 class TreeSplitter {
  public:

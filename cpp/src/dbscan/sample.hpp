@@ -1,0 +1,20 @@
+// Quick looks at the data, which guide choices that change no result.
+#pragma once
+
+#include <cstddef>
+#include <vector>
+
+#include "covey/views.hpp"
+
+namespace covey::density {
+
+/// Well-spread rows, always the same ones. Skipping some gives a fresh sample.
+std::vector<std::size_t> sample_rows(std::size_t rows, std::size_t count, std::size_t skipped = 0);
+
+/// The median of each column over a sample of the rows.
+std::vector<double> middle_of(const DataView& points);
+
+/// The greatest distance from `origin` in a sample of the rows.
+double sampled_radius(const DataView& points, const std::vector<double>& origin);
+
+}  // namespace covey::density
