@@ -26,8 +26,8 @@ Span<double> shaped(const Parameters& parameters, const char* name, const Shape&
   if (Shape(array.shape(), array.shape() + array.ndim()) != shape) {
     py::list wanted;
     for (const std::size_t length : shape) wanted.append(length);
-    refuse("The parameter '", name, "' should have the shape of ", std::string(py::repr(py::tuple(wanted))), ", but got ",
-           std::string(py::repr(array.attr("shape"))), ".");
+    refuse("The parameter '", name, "' should have the shape of ", std::string(py::repr(py::tuple(wanted))),
+           ", but got ", std::string(py::repr(array.attr("shape"))), ".");
   }
   return weights_view(array);
 }

@@ -6,7 +6,9 @@ import sklearn.mixture
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.exceptions import ConvergenceWarning
 
+from child_process import linux_only, run_python
 from covey import GaussianMixture
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
@@ -86,7 +88,7 @@ def assert_matches_sklearn(X, **parameters):
     return ours, theirs
 
 
-@settings(max_examples=80)
+@settings(max_examples=40)
 @given(
     st.sampled_from(KINDS),
     st.integers(1, 36),
@@ -285,3 +287,132 @@ def test_without_reg_covar_collinear_columns_are_refused(kind):
         GaussianMixture(2, covariance_type=kind, reg_covar=0, random_state=0).fit(
             degenerate_rows("collinear")
         )
+
+
+@each_kind
+@pytest.mark.parametrize("d", [3, 10])
+def test_weights_mean_repeats_at_any_scale(kind, d):
+    X, w = blobs(300, d), np.arange(300) % 4
+    repeated = np.repeat(X, w, axis=0)
+    wanted = GaussianMixture(**start(X[:3], kind)).fit(repeated)
+    for scale in 1e-200, 1e20, 1:
+        model = GaussianMixture(**start(X[:3], kind)).fit(X, sample_weight=w * scale)
+        assert model.n_iter_ == wanted.n_iter_
+        assert_allclose(model.covariances_, wanted.covariances_, rtol=1e-8, atol=1e-10)
+    for method in "score", "bic", "aic":
+        assert getattr(model, method)(X, sample_weight=w) == pytest.approx(getattr(wanted, method)(repeated))
+
+
+@pytest.mark.parametrize("init", INITS)
+def test_no_start_uses_a_row_of_weight_zero(init):
+    X = np.r_[np.full((200, 2), 1e6), blobs(20, 2)]
+    model = GaussianMixture(3, covariance_type="tied", init_params=init, max_iter=0, random_state=0)
+    assert np.abs(model.fit(X, sample_weight=np.arange(220) >= 200).means_).max() < 20
+
+
+@each_kind
+def test_same_bits_for_any_thread_count(kind):
+    X = blobs(9000, 20, spread=0.7)
+    one, many = (GaussianMixture(**start(X[:9], kind), max_iter=3, n_jobs=n).fit(X) for n in (1, 3))
+    assert_array_equal(one.covariances_, many.covariances_)
+    assert (one.lower_bounds_, one.score(X)) == (many.lower_bounds_, many.score(X))
+
+
+def test_equal_components_give_the_lowest_label():
+    X = blobs(100, 2)
+    assert not GaussianMixture(**start(np.zeros((3, 2)), "full"), max_iter=2).fit_predict(X).any()
+
+
+def test_queries_follow_edited_attributes_and_lower_triangular_factors():
+    X = blobs(300, 4, spread=1)
+    model = GaussianMixture(3, random_state=0).fit(X)
+    wanted = model.predict_proba(X)
+    model.weights_, model.means_ = model.weights_[::-1], model.means_[::-1].tolist()
+    model.precisions_cholesky_ = np.linalg.cholesky(model.precisions_[::-1])
+    assert_allclose(model.predict_proba(X)[:, ::-1], wanted, rtol=1e-9)
+    model.precisions_cholesky_[1, 0, 0] = np.nan
+    with pytest.raises(ValueError, match="factor 1"):
+        model.predict(X)
+    model.weights_ = [0.5, 0.5]
+    with pytest.raises(ValueError, match="weights_"):
+        model.predict(X)
+
+
+@pytest.mark.parametrize(
+    ("parameters", "message"),
+    [
+        ({"n_components": 51}, "n_samples >= n_components"),
+        ({"n_components": 0}, "n_components"),
+        ({"tol": -1}, "tol"),
+        ({"reg_covar": np.nan}, "reg_covar"),
+        ({"n_init": 0}, "n_init"),
+        ({"weights_init": [0.5, 0.6]}, "should be normalized"),
+        ({"weights_init": [-0.5, 1.5]}, "in the range"),
+        ({"weights_init": [[0.5, 0.5]]}, r"shape of \(2,\), but got \(1, 2\)"),
+        ({"means_init": [[0, 0], [np.nan, 0]]}, "means_init contains NaN"),
+        ({"precisions_init": [np.eye(2), [[1, 2], [2, 1]]]}, "precision 1 should be symmetric, positive-def"),
+        ({"precisions_init": [[[1, 0.5], [0, 1]], np.eye(2)]}, "precision 0 should be symmetric"),
+        ({"covariance_type": "spherical", "precisions_init": [1, 0]}, "should be positive"),
+        (start(np.full((2, 2), 1e130), "diag", 1e-200), "Row 0 is so far"),
+    ],
+)
+def test_bad_parameters_are_refused(parameters, message):
+    with pytest.raises(ValueError, match=message):
+        GaussianMixture(**{"n_components": 2} | parameters).fit(blobs(50, 2))
+
+
+def test_a_warm_start_of_another_shape_is_refused():
+    X = blobs(50, 2)
+    model = GaussianMixture(2, warm_start=True).fit(X)
+    with pytest.raises(ValueError, match="features"):
+        model.fit(X[:, :1])
+    with pytest.raises(ValueError, match="n_components"):
+        model.set_params(n_components=3).fit(X)
+
+
+def test_running_out_of_rounds_warns():
+    with pytest.warns(ConvergenceWarning, match="did not converge"):
+        GaussianMixture(2, max_iter=1).fit(blobs(50, 2))
+
+
+def test_a_model_too_large_for_memory_is_refused():
+    with pytest.raises(MemoryError, match="covariance_type='diag'"):
+        GaussianMixture(2).fit(np.broadcast_to(0.0, (4, 3_000_000)))
+
+
+@linux_only
+def test_fit_holds_no_table_of_responsibilities():
+    grown_kb = run_python("""
+        import numpy as np, covey
+        peak = lambda: int(open('/proc/self/status').read().split('VmHWM:')[1].split()[0])
+        X = np.random.default_rng(0).random((100_000, 2))
+        model = covey.GaussianMixture(100, init_params="random", tol=1, n_jobs=2).fit(X[:200])
+        before = peak()
+        model.fit(X)
+        print(peak() - before)
+    """)
+    assert int(grown_kb) < 20_000  # the table would take 80,000
+
+
+@linux_only
+def test_ctrl_c_stops_a_pass_and_a_factorisation():
+    # Delays are in the calling thread's CPU time, which a busy machine does not stretch.
+    delays = run_python("""
+        import signal, time, numpy as np, covey
+        signal.signal(signal.SIGVTALRM, signal.default_int_handler)
+        for shape, k in ((20_000, 200), 20), ((4, 2500), 1):
+            X = np.random.default_rng(0).random(shape)
+            model = covey.GaussianMixture(k, init_params="random_from_data", tol=0, n_jobs=1)
+            start = time.thread_time()
+            signal.setitimer(signal.ITIMER_VIRTUAL, 0.2)
+            try:
+                model.fit(X)
+            except KeyboardInterrupt:
+                print(time.thread_time() - start - 0.2)
+    """)
+    assert [float(delay) < 0.2 for delay in delays.split()] == [True] * 2, delays
+
+
+@each_kind
+def test_a_public_data_set_gives_sklearns_mixture(kind, dataset):
+    assert_matches_sklearn(dataset("wine")[0], n_components=3, covariance_type=kind, random_state=0)

@@ -25,6 +25,13 @@ std::size_t RowBlock::capacity(std::size_t components, std::size_t cols) {
 bool RowBlock::load(const DataView& points, std::size_t begin, std::size_t end, std::size_t components) {
   first = begin;
   rows = contiguous_rows(points, begin, end, converted_);
+  points.visit([&](const auto& view) {
+    const bool is_one_run =
+        view.has_contiguous_rows() && view.row_stride == static_cast<std::ptrdiff_t>(view.cols);
+    const std::size_t next = is_one_run ? std::min(end - begin, view.rows - end) : 0;
+    upcoming = {reinterpret_cast<const char*>(view.row(next > 0 ? end : 0)),
+                next * view.cols * sizeof *view.data};
+  });
   const std::size_t padded = round_up(end - begin, simd::kRowMultiple);
   const std::size_t stride = padded | 8;  // an odd number of cache lines, which spreads over the cache's sets
   tiles = {room_in(tile_values_, padded * rows.cols), padded, rows.cols};

@@ -34,6 +34,7 @@ class RowBlock {
   MatrixView<double> rows;
   simd::RowTiles tiles{};
   simd::ComponentTable table{};
+  simd::Upcoming upcoming{};
   /// A row's responsibilities are its terms times its factor.
   Buffer<double> factors;
   Buffer<double> log_densities;

@@ -58,7 +58,7 @@ Density::Density(const Mixture& model, Team& team) : constants_(model.means.rows
                                           : kernels_.score_spherical;
   scale_stride_ = type == CovarianceType::tied ? 0 : size;
   component_cost_ = size + cols;
-  if (type == CovarianceType::tied && components() > 1 && whiten_means(model)) {
+  if (type == CovarianceType::tied && components() > 1 && whiten_means(model, team)) {
     whitener_ = std::exchange(scales_, Buffer<double>(1, 1.0));
     score_ = kernels_.score_spherical;
     component_cost_ = cols;
@@ -66,7 +66,7 @@ Density::Density(const Mixture& model, Team& team) : constants_(model.means.rows
 }
 
 // Returns false, and changes nothing, if the means lie so far apart that whitened rows would lose precision.
-bool Density::whiten_means(const Mixture& model) {
+bool Density::whiten_means(const Mixture& model, Team& team) {
   constexpr double kFarthest = 0x1p14;
   const std::size_t cols = means_.cols;
   const auto heaviest = std::max_element(model.weights.begin(), model.weights.end()) - model.weights.begin();
@@ -74,6 +74,7 @@ bool Density::whiten_means(const Mixture& model) {
   const double root = std::sqrt(kHalfLog2E);
   Matrix<double> whitened(components(), cols);
   for (std::size_t c = 0; c < components(); ++c) {
+    team.poll();
     double* mean = whitened.row(c);
     for (std::size_t i = 0; i < cols; ++i) {
       const double gap = (means_(c, i) - origin[i]) * root;
@@ -102,7 +103,8 @@ void Density::score(RowBlock& block, Team& team) const {
     if (run > 0) team.poll();
     const std::size_t c = runs.begin(run);
     score_(tiles, {&constants_[c], means_.row(c), &scales_[c * scale_stride_], scale_stride_},
-           {&block.at(c, 0), block.table.stride, runs.end(run) - c, tiles.rows});
+           {&block.at(c, 0), block.table.stride, runs.end(run) - c, tiles.rows},
+           run == 0 ? block.upcoming : simd::Upcoming{});
   }
 }
 

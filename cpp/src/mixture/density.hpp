@@ -25,7 +25,7 @@ class Density {
   void score(RowBlock& block, Team& team) const;
 
  private:
-  bool whiten_means(const Mixture& model);
+  bool whiten_means(const Mixture& model, Team& team);
 
   const simd::DensityKernels& kernels_ = simd::kernels<simd::DensityKernels>();
   simd::DensityKernels::Score score_;

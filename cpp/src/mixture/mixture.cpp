@@ -6,7 +6,6 @@
 #include <utility>
 
 #include "core/checks.hpp"
-#include "core/machine.hpp"
 #include "mixture/model.hpp"
 #include "mixture/queries.hpp"
 #include "mixture/start.hpp"
@@ -27,18 +26,6 @@ void check_options(const DataView& points, const GaussianMixtureOptions& options
           "The 'tol' parameter must be finite and at least 0. Got ", options.tol, " instead.");
   require(options.reg_covar >= 0 && std::isfinite(options.reg_covar),
           "The 'reg_covar' parameter must be finite and at least 0. Got ", options.reg_covar, " instead.");
-}
-
-void check_memory(const DataView& points, const GaussianMixtureOptions& options, const Team& team) {
-  const auto components = static_cast<double>(options.n_components);
-  const auto cols = static_cast<double>(points.cols());
-  const bool has_matrices = CovarianceShape(options.covariance_type, 1, 1).has_matrices;
-  const double matrices = options.covariance_type == CovarianceType::full ? components : 1;
-  const double model = 2 * components * (cols + 16) + (has_matrices ? matrices * cols * (cols + 8) : 0);
-  // A pass holds a summary for each slot that it has a task for, and a few models live beside them.
-  const double copies = 6 + static_cast<double>(std::min(team.slots(), ceil_div(points.rows(), 384)));
-  require_memory(8 * copies * model + 4 * static_cast<double>(points.rows()), "The Gaussian mixture",
-                 "Use covariance_type='diag', fewer components or fewer columns.");
 }
 
 // The parts of the start that the caller gave; the others are empty.
@@ -119,7 +106,12 @@ GaussianMixtureResult gaussian_mixture(const DataView& points, const GaussianMix
   check_options(points, options);
   const Weights weights(options.sample_weight, points.rows());
   Team team(execution);
-  check_memory(points, options, team);
+  const bool is_tied = options.covariance_type == CovarianceType::tied;
+  check_memory(points, options.n_components,
+               is_tied                                           ? 1
+               : options.covariance_type == CovarianceType::full ? options.n_components
+                                                                 : 0,
+               team);
   const Mixture given = given_start(points, options, team);
   check_values(points, team);
 
@@ -128,7 +120,7 @@ GaussianMixtureResult gaussian_mixture(const DataView& points, const GaussianMix
   Summariser summariser({points, weights.from(0), weight_scale}, team);
   const MixtureJob job{points, options, weights, summariser, team};
   std::optional<Moments> overall;
-  if (options.covariance_type == CovarianceType::tied) overall = overall_moments(job, simd::Squares::full);
+  if (is_tied) overall = overall_moments(job, simd::Squares::full);
 
   Random random(options.random_state);
   GaussianMixtureResult best;

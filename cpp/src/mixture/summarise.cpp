@@ -4,9 +4,26 @@
 #include <cmath>
 #include <limits>
 
+#include "core/machine.hpp"
 #include "mixture/density.hpp"
 
 namespace covey {
+namespace {
+
+constexpr std::size_t kRowsToPayForMerge = 384;
+
+}  // namespace
+
+void check_memory(const DataView& points, std::size_t components, std::size_t matrices, const Team& team) {
+  const auto cols = static_cast<double>(points.cols());
+  const double model =
+      2 * static_cast<double>(components) * (cols + 96) + static_cast<double>(matrices) * cols * (cols + 8);
+  // A pass holds a summary for each slot that it has a task for, and a few models live beside them.
+  const auto copies =
+      static_cast<double>(6 + std::min(team.slots(), ceil_div(points.rows(), kRowsToPayForMerge)));
+  require_memory(8 * copies * model + 4 * static_cast<double>(points.rows()), "The Gaussian mixture",
+                 "Use covariance_type='diag', fewer components or fewer columns.");
+}
 
 void Summary::reset(const Anchors& anchors) {
   const std::size_t cols = anchors.origins.cols;
@@ -56,12 +73,13 @@ Summary Summariser::summarise(const Assign& assign, const Anchors& anchors, std:
 
 Summary Summariser::pass(const std::function<void(RowBlock&)>& respond, std::size_t row_cost,
                          const Anchors& anchors, std::size_t begin, std::size_t end) {
-  constexpr std::size_t kRowsToPayForMerge = 384;
   const std::size_t components = anchors.origins.rows;
   const std::size_t cols = anchors.origins.cols;
   const bool is_narrow = cols <= kernels_.most_narrow_cols;
   const std::size_t block_rows = RowBlock::capacity(components, cols);
   const Blocks tasks = mixture_tasks(end - begin, block_rows, row_cost, kRowsToPayForMerge);
+  // A tied fit can come to need a matrix for each component after it has begun.
+  if (anchors.squares == simd::Squares::full) check_memory(rows_.points, components, components, team_);
   Summary total(anchors);
   const auto compute = [&](std::size_t task, std::size_t slot, std::size_t worker) {
     Workspace& space = workspaces_[worker];

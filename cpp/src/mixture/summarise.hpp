@@ -57,6 +57,9 @@ struct WeightedRows {
   double weight_scale = 1;
 };
 
+/// Refuses a fit that cannot hold its summaries and models, of which each has `matrices` square matrices.
+void check_memory(const DataView& points, std::size_t components, std::size_t matrices, const Team& team);
+
 /// Summarises one set of rows, again and again, in the same working memory.
 class Summariser {
  public:

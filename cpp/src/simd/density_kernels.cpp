@@ -11,6 +11,22 @@ constexpr size_t kTileRows = kVectors * kWidth;
 constexpr size_t kPanel = kRegisters / 4;  // columns of a triangle that are multiplied at once
 static_assert(kRowMultiple % kTileRows == 0);
 
+// Spreads the fetching of upcoming memory over a number of steps.
+class Fetcher {
+ public:
+  Fetcher(Upcoming upcoming, size_t steps) : upcoming_(upcoming), step_(upcoming.bytes / steps + 1) {}
+
+  void step() {
+    for (const size_t end = lesser(done_ + step_, upcoming_.bytes); done_ < end; done_ += 64)
+      prefetch(upcoming_.begin + done_);
+  }
+
+ private:
+  Upcoming upcoming_;
+  size_t step_;
+  size_t done_ = 0;
+};
+
 bool load_tiles(const PickedRows<double>& given, double limit, const RowTiles& out) {
   const PickedRows<double> rows = given;
   const size_t whole = (rows.cols - 1) / kWidth * kWidth;
@@ -120,8 +136,11 @@ COVEY_INLINE const double* score_panel(const double* tile, const double* mean, c
 }
 
 template <size_t First>
-void score_triangles(const RowTiles tiles, const Gaussians gaussians, const ComponentTable scores) {
+void score_triangles(const RowTiles tiles, const Gaussians gaussians, const ComponentTable scores,
+                     Upcoming upcoming) {
+  Fetcher fetcher(upcoming, scores.components);
   for (size_t c = 0; c < scores.components; ++c) {
+    fetcher.step();
     const double* mean = gaussians.means + c * tiles.cols;
     for (size_t first = 0; first < tiles.rows; first += kTileRows) {
       const double* tile = tiles.values + first * tiles.cols;
@@ -134,9 +153,10 @@ void score_triangles(const RowTiles tiles, const Gaussians gaussians, const Comp
   }
 }
 
-void score_full(const RowTiles& tiles, const Gaussians& gaussians, const ComponentTable& scores) {
+void score_full(const RowTiles& tiles, const Gaussians& gaussians, const ComponentTable& scores,
+                Upcoming upcoming) {
   with_constant<kPanel>(first_panel(tiles.cols),
-                        [&](auto first) { score_triangles<first()>(tiles, gaussians, scores); });
+                        [&](auto first) { score_triangles<first()>(tiles, gaussians, scores, upcoming); });
 }
 
 template <bool Diag, size_t Count>
@@ -171,13 +191,16 @@ COVEY_INLINE void score_axes(const double* tile, size_t cols, const Gaussians& g
 }
 
 template <bool Diag>
-void score_aligned(const RowTiles& given, const Gaussians& given_gaussians, const ComponentTable& table) {
+void score_aligned(const RowTiles& given, const Gaussians& given_gaussians, const ComponentTable& table,
+                   Upcoming upcoming) {
   constexpr size_t kMost = kRegisters == 32 ? 4 : 3;
   const RowTiles tiles = given;
   const Gaussians gaussians = given_gaussians;
   const ComponentTable scores = table;
+  Fetcher fetcher(upcoming, tiles.rows / kTileRows * ((scores.components + kMost - 1) / kMost));
   for (size_t first = 0; first < tiles.rows; first += kTileRows) {
     for (size_t c = 0; c < scores.components; c += kMost) {
+      fetcher.step();
       with_constant<kMost>(scores.components - c, [&](auto count) {
         score_axes<Diag, count()>(tiles.values + first * tiles.cols, tiles.cols, gaussians, c,
                                   scores.values + first, scores.stride);

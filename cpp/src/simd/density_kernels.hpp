@@ -38,6 +38,12 @@ struct Gaussians {
   std::size_t scale_stride;
 };
 
+/// Memory to fetch a little at a time while the arithmetic runs: the rows that come next.
+struct Upcoming {
+  const char* begin;
+  std::size_t bytes;
+};
+
 struct DensityKernels {
   /// Returns whether every value is within ±`limit`. The padding repeats the last row.
   bool (*load_tiles)(const PickedRows<double>& rows, double limit, const RowTiles& out);
@@ -48,7 +54,8 @@ struct DensityKernels {
   void (*whiten)(const RowTiles& tiles, const double* origin, const double* triangle, const RowTiles& out);
 
   /// The constant less ‖(row − mean) × triangle‖², ‖(row − mean) ∘ scales‖² or scale ‖row − mean‖².
-  using Score = void (*)(const RowTiles& tiles, const Gaussians& gaussians, const ComponentTable& scores);
+  using Score = void (*)(const RowTiles& tiles, const Gaussians& gaussians, const ComponentTable& scores,
+                         Upcoming upcoming);
   Score score_full;
   Score score_diag;
   Score score_spherical;
