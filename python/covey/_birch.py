@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import threading
 import warnings
 from numbers import Integral
 from typing import TYPE_CHECKING, Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,6 +22,9 @@ Indices = NDArray[np.int64]
 
 _FROM_TREE = ("threshold_", "subcluster_centers_", "subcluster_weights_")
 _RESULTS = (*_FROM_TREE, "subcluster_labels_", "labels_")
+
+# A model's lock keeps its tree and the results read from it in step. It is no part of the model's state.
+_LOCKS: WeakKeyDictionary[Birch, threading.RLock] = WeakKeyDictionary()
 
 
 class Birch(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Estimator):
@@ -51,7 +56,7 @@ class Birch(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Est
     Attributes
     ----------
     subcluster_centers_ : ndarray of shape (n_subclusters, n_features)
-        float32 if the first batch was, else float64.
+        float32 if every batch was, else float64.
     subcluster_weights_ : ndarray of shape (n_subclusters,)
         The number of rows in each subcluster, or their total weight.
     subcluster_labels_ : ndarray of shape (n_subclusters,)
@@ -109,26 +114,11 @@ class Birch(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Est
 
         The fitted attributes are worked out when they are first read. Without X, run only the global step.
         """
-        if X is None:
-            self._require_fitted()
-            self._label_last_batch()
-            parameters = self._checked_global_parameters()
-            labels = self._global_step(self._centers(), self.subcluster_weights_, **parameters)
-            self.__dict__.update(subcluster_labels_=labels, _global_parameters=parameters)
-            return self
-
-        is_first = "_tree" not in self.__dict__
-        data = self._fit_input(X) if is_first else self._query_input(X)
-        fitted = self._prepare(data, is_first)
-        if self.compute_labels:
-            fitted["_last_batch"] = data.values.copy()  # The caller may reuse the array.
-        tree = fitted["_tree"]
-        batches = tree.batches
-        try:
-            self._call_fit(tree.insert, data, as_weights(sample_weight, data))
-        finally:
-            if tree.batches != batches:  # An interrupt can also come just after the rows are in.
-                self._replace_results(data if is_first else None, fitted)
+        with self._lock():
+            if X is None:
+                self._redo_global_step()
+            else:
+                self._add_batch(X, sample_weight)
         return self
 
     def fit_predict(self, X: Any, y: Any = None, sample_weight: Any = None) -> Indices:
@@ -154,13 +144,39 @@ class Birch(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Est
     def _fit(self, data: Data, sample_weight: Any) -> None:
         fitted = self._prepare(data, is_first=True)
         self._call_fit(fitted["_tree"].insert, data, as_weights(sample_weight, data))
-        fitted |= _read_tree(fitted["_tree"], fitted["_is_float32"])
-        centers = fitted["subcluster_centers_"]
-        labels = self._global_step(centers, fitted["subcluster_weights_"], **fitted["_global_parameters"])
-        fitted["subcluster_labels_"] = labels
+        subclusters = fitted["_tree"].subclusters()
+        labels = self._global_step(*subclusters, **fitted["_global_parameters"])
+        fitted |= _tree_results(fitted, *subclusters) | {"subcluster_labels_": labels}
         if self.compute_labels:
-            fitted["labels_"] = labels.take(self._call_fit(_covey.nearest_centers, data, centers))
-        self._replace_results(data, fitted)
+            fitted["labels_"] = labels[
+                self._call_fit(_covey.nearest_centers, data, fitted["subcluster_centers_"])
+            ]
+        with self._lock():
+            self._replace_results(data, fitted)
+
+    def _add_batch(self, X: Any, sample_weight: Any) -> None:
+        is_first = "_tree" not in self.__dict__
+        data = self._fit_input(X) if is_first else self._query_input(X)
+        fitted = self._prepare(data, is_first)
+        if self.compute_labels:
+            fitted["_last_batch"] = data.values.copy()  # The caller may reuse the array.
+        tree = fitted["_tree"]
+        batches = tree.batches
+        try:
+            self._call_fit(tree.insert, data, as_weights(sample_weight, data))
+        finally:
+            if tree.batches != batches:  # An interrupt can also come just after the rows are in.
+                self._replace_results(data if is_first else None, fitted)
+
+    def _redo_global_step(self) -> None:
+        self._require_fitted()
+        parameters = self._checked_global_parameters()
+        self._label_last_batch()
+        labels = self._global_step(*self._tree.subclusters(), **parameters)
+        self.__dict__.update(subcluster_labels_=labels, _global_parameters=parameters)
+
+    def _lock(self) -> threading.RLock:
+        return _LOCKS.setdefault(self, threading.RLock())
 
     def _prepare(self, data: Data, is_first: bool) -> dict[str, Any]:
         """Check the parameters, and return the state that a batch starts from."""
@@ -172,10 +188,12 @@ class Birch(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Est
         fitted = {"_tree_parameters": parameters, "_global_parameters": self._checked_global_parameters()}
         if is_first:
             tree = _covey.CfTree(data.values, parameters)
-            return {**fitted, "_tree": tree, "_is_float32": data.values.dtype == np.float32}
-        if parameters != self._tree_parameters:
-            return {**fitted, "_tree": self._tree.rebuilt(parameters, (self.n_jobs, None))}
-        return {**fitted, "_tree": self._tree}
+        elif parameters != self._tree_parameters:
+            tree = self._tree.rebuilt(parameters, (self.n_jobs, None))
+        else:
+            tree = self._tree
+        is_float32 = data.values.dtype == np.float32 and (is_first or self._is_float32)
+        return {**fitted, "_tree": tree, "_is_float32": is_float32}
 
     def _checked_global_parameters(self) -> dict[str, Any]:
         for name in "compute_labels", "weight_subclusters":
@@ -195,14 +213,15 @@ class Birch(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Est
         return {"n_clusters": step, "weighted": bool(self.weight_subclusters)}
 
     def _replace_results(self, first_data: Data | None, fitted: dict[str, Any]) -> None:
-        for name in *_RESULTS, "_last_batch":
+        for name in *_RESULTS, "_last_batch", "_last_nearest":
             self.__dict__.pop(name, None)
         if first_data is None:
             self.__dict__.update(fitted)
         else:
             self._set_fitted(first_data, **fitted)
 
-    def _global_step(self, centers: Floats, weights: Doubles, n_clusters: Any, weighted: bool) -> Indices:
+    def _global_step(self, centers: Doubles, weights: Doubles, n_clusters: Any, weighted: bool) -> Indices:
+        """It takes the tree's own centres, because rounding them to float32 can change the clusters."""
         if hasattr(n_clusters, "fit_predict"):
             return np.asarray(
                 n_clusters.fit_predict(centers, **({"sample_weight": weights} if weighted else {}))
@@ -219,13 +238,21 @@ class Birch(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Est
         )
 
     def _predict(self, data: Data) -> Indices:
-        nearest = self._call(_covey.nearest_centers, data, self._centers())
-        return np.take(self.subcluster_labels_, nearest)
+        with self._lock():
+            centers, labels = self._centers(), self.subcluster_labels_
+        return np.asarray(labels)[self._call(_covey.nearest_centers, data, centers)]
+
+    def _forget_last_batch(self) -> None:
+        """Keep only each row's nearest subcluster, which is all that ``labels_`` needs."""
+        if (batch := self.__dict__.get("_last_batch")) is not None:
+            self._last_nearest = self._call(_covey.nearest_centers, Data(batch), self._centers())
+            del self.__dict__["_last_batch"]
 
     def _label_last_batch(self) -> None:
-        if (batch := self.__dict__.get("_last_batch")) is not None:
-            self.labels_ = self._predict(Data(batch))
-            self.__dict__.pop("_last_batch", None)
+        self._forget_last_batch()
+        if "_last_nearest" in self.__dict__:
+            self.labels_ = np.take(self.subcluster_labels_, self._last_nearest)
+            del self._last_nearest
 
     def _centers(self) -> Floats:
         return as_matrix(self.subcluster_centers_, "subcluster_centers_")
@@ -236,27 +263,29 @@ class Birch(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Est
 
     def _work_out(self, name: str) -> None:
         if name in _FROM_TREE:
-            for known, value in _read_tree(self._tree, self._is_float32).items():
+            for known, value in _tree_results(self.__dict__, *self._tree.subclusters()).items():
                 self.__dict__.setdefault(known, value)
         elif name == "subcluster_labels_":
-            self.subcluster_labels_ = self._global_step(
-                self._centers(), self.subcluster_weights_, **self._global_parameters
-            )
+            self.subcluster_labels_ = self._global_step(*self._tree.subclusters(), **self._global_parameters)
         else:
             self._label_last_batch()
 
     if not TYPE_CHECKING:
 
         def __getattr__(self, name: str) -> Any:
-            if name in _RESULTS and "_tree" in self.__dict__:
-                self._work_out(name)
-            return object.__getattribute__(self, name)
+            if name not in _RESULTS:
+                return object.__getattribute__(self, name)
+            with self._lock():
+                if "_tree" in self.__dict__ and name not in self.__dict__:
+                    self._work_out(name)
+                return object.__getattribute__(self, name)
 
     def __getstate__(self) -> dict[str, Any]:
-        self._label_last_batch()  # A stored model holds none of the rows.
-        state = super().__getstate__()
-        if "_tree" in state:
-            state["_tree"] = self._tree.state()
+        with self._lock():
+            self._forget_last_batch()  # A stored model holds none of the rows.
+            state = super().__getstate__()
+            if "_tree" in state:
+                state["_tree"] = self._tree.state()
         return state
 
     def _restore(self) -> None:
@@ -267,6 +296,7 @@ class Birch(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Est
                 and isinstance(stored["_is_float32"], bool)
                 and isinstance(stored["_tree_parameters"], dict)
                 and stored["_global_parameters"].keys() == {"n_clusters", "weighted"}
+                and isinstance(stored.get("threshold_", 0.0), float)
             )
             count = len(stored["_tree"]["scatters"])
             self._tree = _covey.CfTree.from_state(stored["_tree"])
@@ -278,9 +308,13 @@ class Birch(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Est
             ("subcluster_centers_", (count, self.n_features_in_), "f"),
             ("subcluster_weights_", (count,), "f"),
             ("subcluster_labels_", (count,), "biufOU"),
+            ("labels_", (None,), "biufOU"),
+            ("_last_nearest", (None,), "i"),
         ):
             if name in stored:
                 self._require_array(name, shape, kinds)
+        if "_last_nearest" in stored and ((self._last_nearest < 0) | (self._last_nearest >= count)).any():
+            raise ValueError("The stored Birch is corrupt: a row belongs to a subcluster that it lacks.")
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -288,10 +322,9 @@ class Birch(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Est
         return tags
 
 
-def _read_tree(tree: _covey.CfTree, is_float32: bool) -> dict[str, Any]:
-    centers, weights = tree.subclusters()
+def _tree_results(fitted: dict[str, Any], centers: Doubles, weights: Doubles) -> dict[str, Any]:
     return {
-        "threshold_": tree.threshold(),
-        "subcluster_centers_": centers.astype(np.float32) if is_float32 else centers,
+        "threshold_": fitted["_tree"].threshold(),
+        "subcluster_centers_": centers.astype(np.float32) if fitted["_is_float32"] else centers,
         "subcluster_weights_": weights,
     }

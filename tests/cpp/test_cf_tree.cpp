@@ -246,6 +246,18 @@ TEST_CASE("BIRCH: rows take the label of their subcluster, by plain or weighted 
   CHECK(birch(rows, options).labels.empty());
 }
 
+TEST_CASE("BIRCH: the global step sees float32 centres before they are rounded") {
+  // Floats are whole numbers here. The centres 0, 10.33 and 20.5 would round to a tie between the two pairs.
+  std::vector<float> values{0, 10, 10, 11, 20, 21};
+  for (float& value : values) value += 0x1p23F;
+  BirchOptions options;
+  options.tree.threshold = 1;
+  options.n_clusters = 2;
+  const BirchResult result = birch(MatrixView<float>{values.data(), values.size(), 1}, options);
+  CHECK(result.subclusters.centers.values == std::vector{0x1p23, 0x1p23 + 10, 0x1p23 + 20});
+  CHECK(result.subcluster_labels == std::vector<std::int64_t>{1, 0, 0});
+}
+
 TEST_CASE("CF-tree: bad input is refused and changes nothing") {
   CHECK_THROWS_AS(CfTree(0), std::invalid_argument);
   CHECK_THROWS_AS(CfTree(2, {0.0, 50, 0}), std::invalid_argument);

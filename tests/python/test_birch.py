@@ -10,6 +10,7 @@ import sklearn.cluster
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning, NotFittedError
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
@@ -131,6 +132,15 @@ def test_partial_fit_puts_off_the_global_step_until_it_is_read():
     assert step.weights is None
 
 
+def test_pickling_runs_no_global_step_and_stores_no_rows():
+    X = blobs(2000, 20)
+    model = covey.Birch(threshold=6, n_clusters=CountingClusterer()).partial_fit(X)
+    stored = pickle.dumps(model)
+    assert model.n_clusters.calls == 0
+    assert len(stored) < X.nbytes / 10
+    assert_array_equal(pickle.loads(stored).labels_, model.predict(X))
+
+
 def test_partial_fit_without_rows_redoes_the_global_step():
     X = blobs(500, 2)
     with pytest.raises(NotFittedError):
@@ -200,6 +210,27 @@ def test_every_layout_and_thread_count_gives_the_same_model(d):
     )
 
 
+def test_float32_map_coordinates_get_the_global_step_of_float64():
+    X = (blobs(2000, 2) * 1e-3 + [48.8, 122.3]).astype(np.float32)
+    model = covey.Birch(threshold=2e-4, n_clusters=30)
+    expected = model.fit(X.astype(np.float64)).subcluster_labels_
+    assert_array_equal(clone(model).fit(X).subcluster_labels_, expected)
+    assert_array_equal(clone(model).partial_fit(X).subcluster_labels_, expected)
+
+
+def test_a_float64_batch_keeps_its_precision_after_a_float32_one():
+    model = covey.Birch(n_clusters=None).partial_fit(np.zeros((1, 1), np.float32))
+    model.partial_fit([[1.7e9 + 1], [1.7e9 + 9]]).partial_fit(np.zeros((1, 1), np.float32))
+    assert_array_equal(model.subcluster_centers_.ravel(), [0, 1.7e9 + 1, 1.7e9 + 9])
+
+
+def test_columns_of_zeros_change_nothing_where_squares_underflow():
+    X = blobs(500, 8) * 2e-162
+    model = covey.Birch(threshold=3e-162, n_clusters=None, branching_factor=15)
+    expected = model.fit(X).subcluster_centers_
+    assert_array_equal(model.fit(np.c_[X, np.zeros(500)]).subcluster_centers_[:, :8], expected)
+
+
 def test_too_few_subclusters_warn():
     with pytest.warns(ConvergenceWarning, match=r"subclusters found \(1\)"):
         assert_array_equal(covey.Birch().fit(np.ones((5, 2))).labels_, np.zeros(5))
@@ -259,10 +290,16 @@ def test_an_interrupted_batch_is_taken_back(monkeypatch):
 
 def test_threads_can_feed_one_model():
     X = blobs(40_000, 2)
-    model = covey.Birch(n_clusters=None, compute_labels=False).partial_fit(X)
+    model = covey.Birch(threshold=0.1, n_clusters=None)
+
+    def feed_and_read(batch):
+        model.partial_fit(batch).predict(batch)
+        stored = copy.copy(model)
+        assert_array_equal(stored.subcluster_labels_, np.arange(len(stored.subcluster_centers_)))
+
     with ThreadPoolExecutor(4) as pool:
-        list(pool.map(model.partial_fit, np.split(X, 40)))
-    assert model.subcluster_weights_.sum() == 80_000
+        list(pool.map(feed_and_read, np.split(X, 100)))
+    assert model.subcluster_weights_.sum() == 40_000
 
 
 @pytest.mark.parametrize(
@@ -271,6 +308,9 @@ def test_threads_can_feed_one_model():
         lambda state: state.pop("_tree"),
         lambda state: state.pop("_global_parameters"),
         lambda state: state.update(n_features_in_=3),
+        lambda state: state.update(labels_="text"),
+        lambda state: state.update(threshold_="text"),
+        lambda state: state.update(_last_nearest=np.array([200])),
         lambda state: state.update(subcluster_labels_=np.arange(2)),
         lambda state: state["_tree"].update(node_sizes=state["_tree"]["node_sizes"][:-1]),
         lambda state: state["_tree"].update(means="text"),

@@ -25,7 +25,7 @@ struct BirchOptions {
 };
 
 struct BirchResult {
-  /// For float32 points the centres are rounded to float32, and the labels refer to those.
+  /// For float32 points the centres are rounded to float32, and `labels` refers to those.
   Subclusters subclusters;
   std::vector<std::int64_t> subcluster_labels;
   /// Empty without `compute_labels`.

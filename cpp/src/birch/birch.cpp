@@ -32,11 +32,11 @@ BirchResult birch(const DataView& points, const BirchOptions& options, const Exe
     result.threshold = tree.threshold();
   }
   Matrix<double>& centers = result.subclusters.centers;
-  if (points.is_float32()) {
-    for (double& value : centers.values) value = static_cast<float>(value);
-  }
   const Span<double> weights = options.weight_subclusters ? result.subclusters.weights : Span<double>();
   result.subcluster_labels = label_subclusters(centers, options.n_clusters, weights, execution);
+  if (points.is_float32()) {  // only now, because rounding can change Ward's merges
+    for (double& value : centers.values) value = static_cast<float>(value);
+  }
   if (options.compute_labels) {
     const std::vector<std::int32_t> nearest = nearest_centers(points, centers, execution);
     result.labels = result_vector<std::int64_t>(nearest.size());

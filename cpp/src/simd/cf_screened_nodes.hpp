@@ -116,6 +116,8 @@ class ScreenedNodes {
   static constexpr size_t kCloseCallsToRecentre = 32;
   static constexpr float kUnderflow = 1e-25F;
   static constexpr float kOverflow = 1e30F;
+  // Keeps the scale low enough that kUnderflow also covers underflow in the reference distance.
+  static constexpr double kLeastUnit = 1e-280;
 
   double* mean_of(CfNode* node, size_t slot) const { return means_of(node) + slot * padded_cols(); }
   double* origin_of(CfNode* node) const { return part_of<double>(node, layout_.origin_at); }
@@ -182,7 +184,7 @@ class ScreenedNodes {
     if (++node->close_calls == kCloseCallsToRecentre) {
       node->close_calls = 0;
       const double unit = least > 0 ? least : squared(node, best == 0 ? node->size - 1 : 0, row);
-      if (unit > 0) node->scale = std::ldexp(1.0, -std::ilogb(unit) / 2);
+      if (unit > kLeastUnit) node->scale = std::ldexp(1.0, -std::ilogb(unit) / 2);
       copy(row, origin_of(node));
       for (size_t slot = 0; slot < node->size; ++slot) refresh(node, slot);
     }
