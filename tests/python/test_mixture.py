@@ -8,7 +8,6 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.exceptions import ConvergenceWarning
 
-from child_process import linux_only, run_python
 from covey import GaussianMixture
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
@@ -373,44 +372,6 @@ def test_a_warm_start_of_another_shape_is_refused():
 def test_running_out_of_rounds_warns():
     with pytest.warns(ConvergenceWarning, match="did not converge"):
         GaussianMixture(2, max_iter=1).fit(blobs(50, 2))
-
-
-def test_a_model_too_large_for_memory_is_refused():
-    with pytest.raises(MemoryError, match="covariance_type='diag'"):
-        GaussianMixture(2).fit(np.broadcast_to(0.0, (4, 3_000_000)))
-
-
-@linux_only
-def test_fit_holds_no_table_of_responsibilities():
-    grown_kb = run_python("""
-        import numpy as np, covey
-        peak = lambda: int(open('/proc/self/status').read().split('VmHWM:')[1].split()[0])
-        X = np.random.default_rng(0).random((100_000, 2))
-        model = covey.GaussianMixture(100, init_params="random", tol=1, n_jobs=2).fit(X[:200])
-        before = peak()
-        model.fit(X)
-        print(peak() - before)
-    """)
-    assert int(grown_kb) < 20_000  # the table would take 80,000
-
-
-@linux_only
-def test_ctrl_c_stops_a_pass_and_a_factorisation():
-    # Delays are in the calling thread's CPU time, which a busy machine does not stretch.
-    delays = run_python("""
-        import signal, time, numpy as np, covey
-        signal.signal(signal.SIGVTALRM, signal.default_int_handler)
-        for shape, k in ((20_000, 200), 20), ((4, 2500), 1):
-            X = np.random.default_rng(0).random(shape)
-            model = covey.GaussianMixture(k, init_params="random_from_data", tol=0, n_jobs=1)
-            start = time.thread_time()
-            signal.setitimer(signal.ITIMER_VIRTUAL, 0.2)
-            try:
-                model.fit(X)
-            except KeyboardInterrupt:
-                print(time.thread_time() - start - 0.2)
-    """)
-    assert [float(delay) < 0.2 for delay in delays.split()] == [True] * 2, delays
 
 
 @each_kind

@@ -128,7 +128,7 @@ std::vector<double> covariances_of(const Mixture& model, Team& team) {
   return covariances;
 }
 
-const Mixture& checked_mixture(const Mixture& model, std::size_t cols, Mixture& storage, Team& team) {
+std::optional<Mixture> check_mixture(const Mixture& model, std::size_t cols, Team& team) {
   const CovarianceShape shape(model);
   const std::vector<double>& weights = model.weights;
   const std::vector<double>& factors = model.precisions_cholesky;
@@ -144,22 +144,22 @@ const Mixture& checked_mixture(const Mixture& model, std::size_t cols, Mixture& 
   if (!shape.has_matrices) {
     require(std::all_of(factors.begin(), factors.end(), is_positive),
             "The mixture's precisions_cholesky must be positive and finite.");
-    return model;
+    return std::nullopt;
   }
   bool are_upper = true;
   for (std::size_t at = 0; at < factors.size(); at += shape.size)
     are_upper &= is_upper_factor(&factors[at], cols);
-  if (are_upper) return model;
+  if (are_upper) return std::nullopt;
 
   // A mixture put together by hand often has lower triangular factors.
-  storage = model;
+  Mixture upper = model;
   const std::size_t bad = first_failure(shape, team, [&](std::size_t at) {
     std::vector<double> precision(shape.size);
     precision_of(&factors[at], cols, false, precision.data(), team);
-    return factor_precision(precision.data(), cols, &storage.precisions_cholesky[at], team);
+    return factor_precision(precision.data(), cols, &upper.precisions_cholesky[at], team);
   });
   require(bad == kNone, "In the mixture's precisions_cholesky, factor ", bad, " is singular or not finite.");
-  return storage;
+  return upper;
 }
 
 }  // namespace covey

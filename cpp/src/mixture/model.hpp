@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <optional>
 #include <vector>
 
 #include "core/team.hpp"
@@ -33,8 +34,8 @@ std::vector<double> factor_precisions(Span<double> precisions, const CovarianceS
 std::vector<double> precisions_of(const Mixture& model, Team& team);
 std::vector<double> covariances_of(const Mixture& model, Team& team);
 
-/// Checks a mixture that comes from the caller. Returns it, or a copy in `storage` if its factors are not
-/// upper triangular and had to be made so.
-const Mixture& checked_mixture(const Mixture& model, std::size_t cols, Mixture& storage, Team& team);
+/// Checks a mixture that comes from the caller. If its factors are not upper triangular, returns a copy in
+/// which they are.
+std::optional<Mixture> check_mixture(const Mixture& model, std::size_t cols, Team& team);
 
 }  // namespace covey

@@ -48,13 +48,15 @@ double sum_over_blocks(const DataView& points, const Mixture& model, Team& team,
 // The checked arguments of a query.
 struct Query {
   Query(const DataView& points, const Mixture& given, const Execution& execution)
-      : team(execution), model(checked_mixture(given, points.cols(), storage, team)) {
+      : team(execution),
+        repaired(check_mixture(given, points.cols(), team)),
+        model(repaired ? *repaired : given) {
     check_shape(points);
     require(!points.is_sparse(), "A Gaussian mixture needs dense input.");
   }
 
   Team team;
-  Mixture storage;
+  std::optional<Mixture> repaired;
   const Mixture& model;
 };
 
