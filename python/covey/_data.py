@@ -130,9 +130,12 @@ def _stack(columns: list[Any], names: Any, rows: int) -> Floats:
 def _as_csr(X: Any, name: str) -> Any:
     _require_2d(X, name)
     matrix = X.tocsr()
-    values = np.ascontiguousarray(as_floats(matrix.data, name))
-    if values is not matrix.data or matrix.indices.dtype != matrix.indptr.dtype:
-        matrix = type(matrix)((values, matrix.indices, matrix.indptr), shape=matrix.shape)
+    values, indices, indptr = map(
+        np.ascontiguousarray, (as_floats(matrix.data, name), matrix.indices, matrix.indptr)
+    )
+    is_in_place = values is matrix.data and indices is matrix.indices and indptr is matrix.indptr
+    if not is_in_place or indices.dtype != indptr.dtype:
+        matrix = type(matrix)((values, indices, indptr), shape=matrix.shape)
     if not matrix.has_canonical_format:
         matrix = matrix.copy()
         matrix.sum_duplicates()
