@@ -106,4 +106,12 @@ class BisectingKMeans(CentroidEstimator):
         super()._restore()
         sides = 2 * (len(self.cluster_centers_) - 1)
         self._require_array("_split_centers", (sides, self.n_features_in_))
-        self._require_array("_split_children", (sides,), "i")
+        children = self._require_array("_split_children", (sides,), "i")
+        # Each cluster and each later split hangs from one side, of an earlier split.
+        wanted = np.r_[-len(self.cluster_centers_) : 0, 1 : sides // 2] if sides else []
+        if (
+            children.dtype != np.int32
+            or not np.array_equal(np.sort(children), wanted)
+            or ((children >= 0) & (children <= np.arange(sides) // 2)).any()
+        ):
+            raise ValueError(f"The stored {type(self).__name__} is corrupt: its splits do not form a tree.")
