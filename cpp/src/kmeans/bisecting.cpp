@@ -46,7 +46,7 @@ class Bisector {
         random_(options.random_state),
         order_(input.points.rows()) {
     std::iota(order_.begin(), order_.end(), 0);
-    result_.split_centers = Matrix<double>(2 * (options.n_clusters - 1), input.points.cols());
+    result_.split_centers = room_for_centers(2 * (options.n_clusters - 1), input.points.cols());
   }
 
   BisectingKMeansResult run() {
@@ -187,7 +187,7 @@ class Bisector {
     const std::size_t side = 2 * splits();
     if (leaf.side != kRoot) result_.split_children[leaf.side] = static_cast<std::int32_t>(splits());
     result_.split_children.resize(side + 2);
-    std::copy(centers.values.begin(), centers.values.end(), result_.split_centers.row(side));
+    append_centers(centers, result_.split_centers, team_);
     return side;
   }
 
@@ -208,15 +208,16 @@ class Bisector {
   }
 
   void finish(const std::vector<Leaf>& leaves) {
-    result_.centers = Matrix<double>(leaves.size(), input_.points.cols());
+    result_.centers = room_for_centers(leaves.size(), input_.points.cols());
     result_.labels = result_vector<std::int32_t>(order_.size());
     for (std::size_t label = 0; label < leaves.size(); ++label) {
       const Leaf& leaf = leaves[label];
       if (leaf.side != kRoot) result_.split_children[leaf.side] = -1 - static_cast<std::int32_t>(label);
-      const std::vector<double> center = center_of(leaf).values;
-      std::transform(center.begin(), center.end(), result_.centers.row(label), [&](double value) {
-        return input_.points.data.is_float32() ? static_cast<float>(value) : value;
-      });
+      Matrix<double> center = center_of(leaf);
+      if (input_.points.data.is_float32()) {
+        for (double& value : center.values) value = static_cast<float>(value);
+      }
+      append_centers(center, result_.centers, team_);
       for (std::size_t i = leaf.begin; i < leaf.end; ++i)
         result_.labels[order_[i]] = static_cast<std::int32_t>(label);
     }

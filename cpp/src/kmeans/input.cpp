@@ -56,10 +56,25 @@ Matrix<double> given_start(const DataView& start, const Points& points, std::siz
 
 Matrix<double> drawn_start(KMeansInit init, const Points& points, const Weights& weights,
                            std::size_t n_clusters, bool reports_progress, Random& random, Team& team) {
-  if (init == KMeansInit::plus_plus) {
-    return points.take(plus_plus_seeds(points, weights, n_clusters, 0, reports_progress, random, team));
-  }
-  return points.take(random.distinct_rows(points.rows(), n_clusters, weights));
+  const std::vector<std::size_t> rows =
+      init == KMeansInit::plus_plus
+          ? plus_plus_seeds(points, weights, n_clusters, 0, reports_progress, random, team)
+          : random.distinct_rows(points.rows(), n_clusters, weights);
+  Matrix<double> centers = room_for_centers(n_clusters, points.cols());
+  for (const std::size_t row : rows) append_centers(points.take({row}), centers, team);
+  return centers;
+}
+
+Matrix<double> room_for_centers(std::size_t count, std::size_t cols) {
+  Matrix<double> centers(0, cols);
+  centers.values.reserve(count * cols);
+  return centers;
+}
+
+void append_centers(const Matrix<double>& more, Matrix<double>& centers, Team& team) {
+  centers.values.insert(centers.values.end(), more.values.begin(), more.values.end());
+  centers.rows += more.rows;
+  team.poll();
 }
 
 }  // namespace covey

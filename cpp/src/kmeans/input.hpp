@@ -40,4 +40,9 @@ Matrix<double> given_start(const DataView& start, const Points& points, std::siz
 Matrix<double> drawn_start(KMeansInit init, const Points& points, const Weights& weights,
                            std::size_t n_clusters, bool reports_progress, Random& random, Team& team);
 
+/// The centres of sparse rows can take gigabytes, too many to fill between two polls. So they start as a
+/// matrix without rows, and grow.
+Matrix<double> room_for_centers(std::size_t count, std::size_t cols);
+void append_centers(const Matrix<double>& more, Matrix<double>& centers, Team& team);
+
 }  // namespace covey

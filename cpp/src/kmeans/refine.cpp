@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "core/rows.hpp"
+#include "kmeans/input.hpp"
 #include "search/center_distances.hpp"
 
 namespace covey {
@@ -37,16 +38,16 @@ Matrix<double> breathe_in(const KMeansResult& fit, std::size_t depth, const Lloy
     largest[cluster] = squares[row];
     farthest[cluster] = row;
   }
-  Matrix<double> centers = fit.centers;
+  Matrix<double> centers = room_for_centers(fit.centers.rows + depth, fit.centers.cols);
+  append_centers(fit.centers, centers, team);
   const std::vector<std::size_t> order = rising_order(errors);
   for (auto cluster = order.rbegin(); cluster != order.rbegin() + depth && errors[*cluster] > 0; ++cluster) {
     // A small step towards the farthest row cuts the cluster near its middle, and usually across its length.
-    std::vector<double> added = job.points.take({farthest[*cluster]}).values;
+    Matrix<double> added = job.points.take({farthest[*cluster]});
     for (std::size_t j = 0; j < centers.cols; ++j)
-      added[j] = fit.centers(*cluster, j) + (added[j] - fit.centers(*cluster, j)) / 64;
-    if (job.points.scales != nullptr) normalise(added.data(), added.size());
-    centers.values.insert(centers.values.end(), added.begin(), added.end());
-    ++centers.rows;
+      added(0, j) = fit.centers(*cluster, j) + (added(0, j) - fit.centers(*cluster, j)) / 64;
+    if (job.points.scales != nullptr) normalise(added.row(0), added.cols);
+    append_centers(added, centers, team);
   }
   return centers;
 }

@@ -47,7 +47,9 @@ void ClusterTotals::move_all(const Points& points, const Weights& weights, const
   std::vector<std::size_t> movers;
   for (std::size_t row = 0; row < points.rows(); ++row) {
     if (left(row) == to[row] || weights[row] == 0) continue;
+    const std::size_t changed = changed_;
     touch(left(row), to[row]);
+    if (changed_ > changed) team.poll();  // A cluster's first row clears its sums, which may be megabytes.
     movers.push_back(row);
   }
   const std::size_t tasks = std::min({team.size(), state_.size(), 1 + movers.size() / 256});
