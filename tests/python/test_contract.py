@@ -25,16 +25,27 @@ ESTIMATORS = [
     covey.AgglomerativeClustering(4),
     covey.Birch(n_clusters=4),
     covey.BisectingKMeans(4, random_state=0),
+    covey.BisectingKMeans(4, metric="cosine", random_state=0),
     covey.DBSCAN(eps=0.8),
     covey.GaussianMixture(4, random_state=0),
     covey.KMeans(4, random_state=0),
+    covey.KMeans(4, metric="cosine", random_state=0),
+    covey.KMeans(4, refine=True, random_state=0),
     covey.LVQ(2, random_state=0),
 ]
 PREDICTORS = [estimator for estimator in ESTIMATORS if hasattr(estimator, "predict")]
 
 
+def variant_of(estimator):
+    """The settings that make it another algorithm than its class's default."""
+    settings = estimator.get_params()
+    return {
+        name: value for name, value in [("metric", "cosine"), ("refine", True)] if settings.get(name) == value
+    }
+
+
 def name_of(estimator):
-    return type(estimator).__name__
+    return "-".join([type(estimator).__name__, *variant_of(estimator)])
 
 
 @pytest.fixture(params=ESTIMATORS, ids=name_of)
@@ -79,9 +90,13 @@ def test_table_holds_every_estimator():
 
 @pytest.mark.filterwarnings("ignore")
 def test_passes_check_estimator(estimator):
-    results = check_estimator(type(estimator)(), on_fail=None)
+    results = check_estimator(type(estimator)(**variant_of(estimator)), on_fail=None)
     failed = {result["check_name"]: result["exception"] for result in results if result["status"] == "failed"}
     assert len(results) > 30
+    if "metric" in variant_of(estimator):  # A few checks hold rows of zeros, which have no direction.
+        failed = {
+            name: error for name, error in failed.items() if "zero vector" not in f"{error}{error.__cause__}"
+        }
     # Those checks shuffle the rows, which changes random draws and the numbering of clusters.
     assert {name: error for name, error in failed.items() if "sample_weight_equivalence" not in name} == {}
 
@@ -132,7 +147,7 @@ def test_layout_changes_nothing_and_input_is_never_written(estimator, dtype, tmp
 
 
 def test_other_types_are_read_as_float64(estimator):
-    whole = np.round(X * 2)
+    whole = np.round(X * 2) + 9  # no row is zero, which cosine would refuse
     wanted = clone(estimator).fit(whole, Y)
     for given in whole.astype(np.int16), whole.astype(np.float16), whole.astype(object), whole.tolist():
         assert_same_fit(estimator.fit(given, Y), wanted)
@@ -147,6 +162,8 @@ def test_a_row_of_weight_zero_gets_a_label_and_changes_no_other(estimator):
 
 
 def test_offset_changes_no_label(estimator):
+    if "metric" in variant_of(estimator):
+        pytest.skip("an offset changes directions")
     rows = np.round(X * 1024) / 1024  # so that adding the offset is exact
     assert_array_equal(labels_for(estimator, rows + 1.7e9), labels_for(estimator, rows))
 

@@ -12,11 +12,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import covey
-
-
-def blobs(rows, cols, seed=0):
-    rng = np.random.default_rng(seed)
-    return rng.normal(size=(rows, cols)) + rng.uniform(-4, 4, (12, cols))[rng.integers(12, size=rows)]
+from kmeans_data import blobs
 
 
 def squared_distances(X, centers):
