@@ -13,8 +13,9 @@ from ._data import Data, Labels, as_matrix, as_weights, is_sparse
 class KMeans(CentroidEstimator):
     """k-means clustering by Lloyd's algorithm, of dense or sparse rows.
 
-    A ``random_state`` gives the clusters that scikit-learn gives on ``X.astype(float64)``. Beyond X, ``fit``
-    takes at most the size of X plus 100 bytes a row, and ``predict`` only its output and the model.
+    A ``random_state`` gives the clusters that scikit-learn gives on ``X.astype(float64)``. Beyond X and a few
+    copies of the centres, ``fit`` takes at most the size of a dense X plus 120 bytes a row; sparse rows are
+    read in place.
 
     Parameters
     ----------
