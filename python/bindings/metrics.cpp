@@ -18,6 +18,16 @@ void register_metrics(py::module_& module) {
                }));
              });
 
+  module.def("suggest_eps", [](py::handle x, const py::dict& given, py::handle metric, py::handle settings) {
+    const DataView points = data_view(x);
+    const std::size_t min_samples = Parameters(given).count("min_samples");
+    const Metric converted = metric_from(metric);
+    EpsSuggestion result = run(settings, [&](const Execution& execution) {
+      return suggest_eps(points, min_samples, converted, execution);
+    });
+    return py::make_tuple(result.eps, to_numpy(std::move(result.curve)));
+  });
+
   module.def("check_space", [](py::handle x, py::handle metric, py::handle settings) {
     const DataView points = data_view(x);
     const Metric converted = metric_from(metric);

@@ -7,11 +7,14 @@ from . import metrics
 from ._covey import __version__, simd_level
 from ._linkage import linkage
 from ._seeding import kmeans_plusplus
+from ._suggest_eps import suggest_eps
 
 if TYPE_CHECKING:
+    from . import plot as plot
     from ._agnes import AGNES, AgglomerativeClustering
     from ._birch import Birch
     from ._bisecting import BisectingKMeans
+    from ._choose_k import choose_k
     from ._dbscan import DBSCAN
     from ._kmeans import KMeans
     from ._lvq import LVQ
@@ -27,10 +30,12 @@ __all__ = [
     "GaussianMixture",
     "KMeans",
     "__version__",
+    "choose_k",
     "kmeans_plusplus",
     "linkage",
     "metrics",
     "simd_level",
+    "suggest_eps",
 ]
 
 # Estimators import scikit-learn, which takes about a second, so each one loads when it is first used.
@@ -43,10 +48,13 @@ _MODULE_OF = {
     "GaussianMixture": "._mixture",
     "KMeans": "._kmeans",
     "LVQ": "._lvq",
+    "choose_k": "._choose_k",
 }
 
 
 def __getattr__(name: str) -> Any:
+    if name == "plot":  # It needs matplotlib, which is optional, so ``import *`` leaves it out.
+        return import_module(".plot", __name__)
     if name not in _MODULE_OF:
         raise AttributeError(f"module 'covey' has no attribute {name!r}")
     value = globals()[name] = getattr(import_module(_MODULE_OF[name], __name__), name)

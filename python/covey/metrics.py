@@ -1,13 +1,13 @@
-"""The silhouette, with scikit-learn's signatures. Its other clustering scores are cheap: use them as they are."""
+"""The silhouette, with scikit-learn's signatures. For the cheap scores, use scikit-learn's own."""
 
 from typing import Any
 
 import numpy as np
 
 from . import _covey
-from ._data import Data, Doubles, Labels, as_data
+from ._data import Data, Doubles, Labels, as_data, is_sparse
 from ._metric import core_metric
-from ._rows import draw_rows, label_codes, take_rows
+from ._rows import check_rows, draw_rows, label_codes, take_rows
 from ._runtime import call
 
 __all__ = ["silhouette_samples", "silhouette_score"]
@@ -16,18 +16,18 @@ __all__ = ["silhouette_samples", "silhouette_score"]
 def silhouette_samples(X: Any, labels: Any, *, metric: Any = "euclidean", **kwds: Any) -> Doubles:
     """Each row's silhouette, from -1 (it fits another cluster far better) to 1. Exact, in linear memory.
 
-    It is ``(b - a) / max(a, b)``, where a is the row's mean distance to the rest of its cluster and b its mean
-    distance to the nearest other cluster. A row alone in its cluster gets 0.
+    It is ``(b - a) / max(a, b)``, where a is the row's mean distance to the rest of its cluster and b its
+    mean distance to the nearest other cluster. A row alone in its cluster gets 0.
 
     Parameters
     ----------
     X : array-like, frame or sparse matrix of shape (n_samples, n_features)
         For ``metric="precomputed"``, the square matrix of distances.
     labels : array-like of shape (n_samples,)
-        Numbers or text, with 2 to ``n_samples - 1`` distinct values. Noise (-1) counts as one more cluster, so
-        leave such rows out.
+        Numbers or text, with 2 to ``n_samples - 1`` distinct values. Noise (-1) counts as one more cluster,
+        so leave such rows out.
     metric : str or callable, default="euclidean"
-        Any that ``covey.DBSCAN`` takes. "cosine" and "sqeuclidean" take time linear in the rows.
+        Any that ``covey.DBSCAN`` takes. "cosine", "correlation" and "sqeuclidean" take linear time.
     **kwds
         ``n_jobs`` (all threads by default), and the metric's own parameters, such as ``p``.
     """
@@ -46,8 +46,8 @@ def silhouette_score(
 ) -> float:
     """The mean of ``silhouette_samples``: the higher, the better the clusters are separated.
 
-    With ``sample_size``, only so many rows are scored, against each other. They are the rows that scikit-learn
-    draws for the same ``random_state``.
+    With ``sample_size``, only so many rows are scored, against each other. They are the rows that
+    scikit-learn draws for the same ``random_state``.
     """
     data = as_data(X, accept_sparse=True)
     codes = _codes(labels, data)
@@ -64,5 +64,12 @@ def _codes(labels: Any, data: Data) -> Labels:
 def _samples(data: Data, codes: Labels, metric: Any, options: dict[str, Any]) -> Doubles:
     n_jobs = options.pop("n_jobs", None)
     options.pop("working_memory", None)  # scikit-learn's chunk size
+    if metric == "correlation" and not is_sparse(data.values):
+        check_rows(data, "euclidean")
+        constant = np.flatnonzero(np.ptp(data.values, axis=1) == 0)
+        if len(constant):
+            raise ValueError(f"Row {constant[0]} of X is constant, so it has no correlation: drop it.")
+        # It is the cosine of centred rows, which needs no pairs.
+        data, metric = Data(data.values - data.values.mean(1, np.float64, keepdims=True)), "cosine"
     converted = core_metric(metric, data.values, params=options)
     return call(_covey.silhouette_samples, data, codes, converted, n_jobs=n_jobs)

@@ -130,6 +130,7 @@ def test_layouts_frames_threads_and_kinds_of_label_change_no_bit():
         (np.eye(3), [0, 1, 1], {"metric": "precomputed"}, "diagonal"),
         (np.zeros((3, 4)), [0, 1, 1], {"metric": "precomputed", "sample_size": 3}, "square"),
         (np.zeros((3, 2)), [0, 1, 1], {"metric": "cosine"}, "zero vector"),
+        (np.ones((3, 2)), [0, 1, 1], {"metric": "correlation"}, "Row 0 of X is constant"),
         (np.eye(3), [0, 1, 1], {"metric": "euclid"}, "metric"),
         (np.eye(3), [0, 1, 1], {"sample_size": 0}, "sample_size"),
         (np.eye(3), [0, 1, 1], {"sample_size": 3, "random_state": "x"}, "random_state"),

@@ -9,6 +9,7 @@
 #include "covey/dbscan.hpp"
 #include "covey/errors.hpp"
 #include "covey/execution.hpp"
+#include "covey/k_distance.hpp"
 #include "covey/kd_tree.hpp"
 #include "covey/kmeans.hpp"
 #include "covey/lvq.hpp"

@@ -2,6 +2,7 @@
 #include <numeric>
 
 #include "core/checks.hpp"
+#include "search/block_pairs.hpp"
 #include "search/pair_tiles.hpp"
 #include "search/row_pairs.hpp"
 #include "silhouette/sorted_rows.hpp"
@@ -9,6 +10,9 @@
 
 namespace covey::silhouette {
 namespace {
+
+// Each call of a custom metric has a cost of its own, which only large tiles repay.
+constexpr std::size_t kCustomTile = 512;
 
 // The sum of each row's distances to each cluster. Rows have whatever order the strategy gives them.
 class SumTable {
@@ -42,32 +46,14 @@ class SumTable {
   Buffer<double> sums_;
 };
 
-// Calls `body(first, second, worker)` for each pair of blocks, a block with itself too. In round r the blocks
-// whose numbers add up to r meet, so no two threads touch one block, and each block's order is fixed.
-template <class Body>
-void for_each_block_pair(Blocks blocks, Team& team, const Body& body) {
-  const std::size_t count = blocks.number();
-  for (std::size_t round = 0; round < count; ++round) {
-    std::vector<std::pair<RowRange, RowRange>> pairs;
-    for (std::size_t a = 0; a < count; ++a) {
-      const std::size_t b = (round + count - a) % count;
-      if (a <= b) pairs.push_back({{blocks.begin(a), blocks.end(a)}, {blocks.begin(b), blocks.end(b)}});
-    }
-    team.for_each(pairs.size(), [&](std::size_t task, std::size_t worker) {
-      body(pairs[task].first, pairs[task].second, worker);
-    });
-  }
-}
-
 // Sums the tiles of a band of rows by the clusters of their columns.
 class Band {
  public:
   Band(const Space& space, const PairTiles& tiles, const Clusters& clusters, Team& team)
       : tiles_(tiles), clusters_(clusters), team_(team), rows_(tiles.tile_rows()), cols_(tiles.tile_cols()) {
-    // Each call of a custom metric has a cost of its own, which only large tiles repay.
     if (space.kind() == MetricKind::custom) {
-      rows_ = std::min<std::size_t>(512, rows_per_task(space.points().is_sparse() ? 1024 : space.dims()));
-      cols_ = 512;
+      rows_ = std::min<std::size_t>(kCustomTile, rows_per_task(space.points().is_sparse() ? 1024 : space.dims()));
+      cols_ = kCustomTile;
     }
     rows_ = std::min(rows_, rows_per_task(clusters.count()));
   }
@@ -141,7 +127,8 @@ Standings from_each_tile(const Space& space, const Clusters& clusters, Team& tea
   const PairTiles tiles(space, space, team, Rounding::fused);
   SumTable table(clusters);
   PerWorker<Band> bands(team.size(), Band(space, tiles, clusters, team));
-  const Blocks blocks{space.rows(), std::clamp<std::size_t>(round_up(space.rows() / 12, 64), 64, 2048)};
+  const std::size_t least = space.metric().is_thread_safe ? kCustomTile : 64;
+  const Blocks blocks{space.rows(), std::clamp<std::size_t>(round_up(space.rows() / 12, least), least, 2048)};
   for_each_block_pair(blocks, team, [&](RowRange first, RowRange second, std::size_t worker) {
     Band& band = bands[worker];
     for (std::size_t begin = first.begin; begin < first.end; begin += band.rows()) {

@@ -1,0 +1,150 @@
+"""The drawing of a hierarchy. Nothing here recurses, so a tree may be as deep as it has rows."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection
+from scipy.cluster import hierarchy
+
+from .._data import Doubles
+from ._style import INK, PLAIN, axes_or_new, color_of
+
+_MIXED = -1
+_MOST_NUMBERED_LEAVES = 150
+
+
+def dendrogram(
+    tree: Any,
+    names: Any = None,
+    *,
+    n_clusters: int | None = None,
+    height: float | None = None,
+    max_leaves: int | None = 60,
+    orientation: str | None = None,
+    ax: Axes | None = None,
+) -> Axes:
+    """Draw a hierarchy, with a dashed line at the cut and each cluster in the colour of its label.
+
+    Parameters
+    ----------
+    tree : fitted AgglomerativeClustering, a Pipeline that ends in one, or a linkage matrix
+    names : array-like of shape (n_samples,), default=None
+        The rows' names. The default is their numbers.
+    n_clusters : int, default=None
+    height : float, default=None
+        Where to cut; give at most one. The labels are then those of the model's ``cut``, or of SciPy's
+        ``fcluster`` for a matrix. By default a model shows its own ``labels_``, and a matrix is not cut.
+    max_leaves : int or None, default=60
+        A larger tree shows only its last merges, and a leaf that stands for several rows shows how many.
+    orientation : {"top", "right"}, default=None
+        The side of the root. The default is "right" with ``names``, so that they read across, and else "top".
+    ax : Axes, default=None
+    """
+    if orientation not in (None, "top", "right"):
+        raise ValueError(
+            f"The 'orientation' parameter must be 'top' or 'right'. Got {orientation!r} instead."
+        )
+    if max_leaves is not None and max_leaves < 2:
+        raise ValueError(
+            f"The 'max_leaves' parameter must be None or at least 2. Got {max_leaves!r} instead."
+        )
+    merges, labels, line = _cut(tree[-1] if hasattr(tree, "steps") else tree, n_clusters, height)
+    rows = len(merges) + 1
+    if names is not None and len(names) != rows:
+        raise ValueError(f"The tree has {rows} rows, but there are {len(names)} names.")
+    children = merges[:, :2].astype(np.intp).tolist()
+    for left, right in children:
+        labels.append(labels[left] if labels[left] == labels[right] else _MIXED)
+    first_shown = rows - min(rows, max_leaves or rows)
+    leaves = _leaves(children, first_shown)
+    segments, owners = _branches(children, merges[:, 2], leaves, first_shown)
+    colors = {node: INK if labels[node] == _MIXED else color_of(labels[node]) for node in owners}
+
+    is_sideways = (orientation or ("top" if names is None else "right")) == "right"
+    length = float(np.clip(0.17 * len(leaves) + 1, 4, 40))
+    ax = axes_or_new(ax, (7, length) if is_sideways else (min(max(length, 6.4), 14), 4.8))
+    leaf_axis, height_axis = (ax.yaxis, ax.xaxis) if is_sideways else (ax.xaxis, ax.yaxis)
+    ax.add_collection(
+        LineCollection(
+            list(segments[..., ::-1] if is_sideways else segments),
+            colors=[colors[node] for node in owners],
+            linewidths=1.5 if len(leaves) <= _MOST_NUMBERED_LEAVES else 0.6,
+        )
+    )
+    if line is not None:
+        (ax.axvline if is_sideways else ax.axhline)(line, color="grey", linestyle="--", linewidth=1)
+    top = 1.04 * max(segments[..., 1].max(), line or 0) or 1
+    ends = (-0.7, len(leaves) - 0.3)
+    ax.set(**({"xlim": (0, top), "ylim": ends[::-1]} if is_sideways else {"xlim": ends, "ylim": (0, top)}))
+    height_axis.set_label_text("merge height")
+
+    named = leaves if names is not None or len(leaves) <= _MOST_NUMBERED_LEAVES else []
+    row_names = range(rows) if names is None else list(names)
+    texts = [str(row_names[n]) if n < rows else f"({merges[n - rows, 3]:,.0f})" for n in named]
+    room = (ax.bbox.height if is_sideways else ax.bbox.width) * 72 / ax.figure.dpi / len(leaves)
+    leaf_axis.set_ticks(
+        range(len(named)),
+        texts,
+        fontsize=np.clip(0.9 * room, 3, 10),
+        rotation=0 if is_sideways else 90,
+        **PLAIN,
+    )
+    leaf_axis.set_tick_params(length=0)
+    if first_shown > 0:
+        leaf_axis.set_label_text(f"{rows:,} rows; (n) stands for n of them")
+    return ax
+
+
+def _cut(tree: Any, n_clusters: int | None, height: float | None) -> tuple[Doubles, list[int], float | None]:
+    """The linkage matrix, each row's label, and the height of a line that parts the clusters, if any."""
+    if n_clusters is not None and height is not None:
+        raise ValueError("Give n_clusters or height, not both.")
+    is_cut = n_clusters is not None or height is not None
+    if hasattr(tree, "fit"):
+        if not hasattr(tree, "linkage_matrix_"):
+            raise ValueError(f"This {type(tree).__name__} has no tree: fit a covey.AgglomerativeClustering.")
+        merges = tree.linkage_matrix_
+        labels = tree.cut(n_clusters, height=height) if is_cut else tree.labels_
+        height = height if is_cut else tree.distance_threshold
+    else:
+        merges = np.asarray(tree, np.float64)
+        hierarchy.is_valid_linkage(merges, throw=True, name="tree")
+        if not is_cut:
+            return merges, [_MIXED] * (len(merges) + 1), None
+        rule = (n_clusters, "maxclust") if height is None else (height, "distance")
+        labels = hierarchy.fcluster(merges, *rule)
+    if height is None:
+        kept, undone = np.split(merges[:, 2], [len(labels) - len(np.unique(labels))])
+        if len(undone) and kept.max(initial=0) <= undone.min():
+            height = (kept.max(initial=0) + undone.min()) / 2
+    return merges, labels.tolist(), height
+
+
+def _leaves(children: list[list[int]], first_shown: int) -> list[int]:
+    """The nodes at which the drawing ends, in SciPy's order."""
+    rows = len(children) + 1
+    leaves, stack = [], [2 * rows - 2]
+    while stack:
+        node = stack.pop()
+        if node < rows + first_shown:
+            leaves.append(node)
+        else:
+            stack += children[node - rows][::-1]
+    return leaves
+
+
+def _branches(
+    children: list[list[int]], heights: Doubles, leaves: list[int], first_shown: int
+) -> tuple[Doubles, list[int]]:
+    """Segments between (place, height) pairs, and the node whose colour each takes."""
+    rows = len(children) + 1
+    tips = {leaf: (float(place), 0.0) for place, leaf in enumerate(leaves)}
+    segments, owners = [], []
+    for merge in range(first_shown, rows - 1):
+        left, right = (tips[child] for child in children[merge])
+        corners = (left[0], heights[merge]), (right[0], heights[merge])
+        segments += [(left, corners[0]), (right, corners[1]), corners]
+        owners += [*children[merge], rows + merge]
+        tips[rows + merge] = ((left[0] + right[0]) / 2, heights[merge])
+    return np.array(segments), owners

@@ -1,0 +1,46 @@
+#include <doctest/doctest.h>
+
+#include <algorithm>
+
+#include "covey/covey.hpp"
+#include "hard_points.hpp"
+#include "k_distance/strategies.hpp"
+
+using covey::Matrix;
+using covey::MetricKind;
+using std::size_t;
+
+TEST_CASE("every k-distance strategy has the bits of brute force") {
+  const std::vector<MetricKind> metrics{MetricKind::euclidean, MetricKind::manhattan, MetricKind::cosine};
+  covey::Team team({});
+  for (size_t turn = 0; turn < hard_points::kKinds.size() + 2; ++turn) {
+    CAPTURE(turn);
+    const bool is_hard = turn >= 2;
+    const bool single = turn % 3 == 0;
+    const Matrix<double> points =
+        hard_points::make(is_hard ? hard_points::kKinds[turn - 2] : "blobs", 300, 2 + turn % 5, single);
+    const hard_points::Stored stored(points, single, hard_points::Layout::fortran_order);
+    const covey::Space space(stored.view(), metrics[is_hard ? 0 : turn + 1], team);
+    Matrix<double> rows(points.rows, points.cols);
+    space.write_coordinates({0, rows.rows}, rows.row(0));
+    const size_t k = 2 + turn % 4 * 2;
+    std::vector<double> expected, reduced(rows.rows);
+    for (size_t i = 0; i < rows.rows; ++i) {
+      for (size_t j = 0; j < rows.rows; ++j) reduced[j] = space.reduced(rows.row(i), rows.row(j), rows.cols);
+      std::partial_sort(reduced.data(), reduced.data() + k, reduced.data() + rows.rows);
+      expected.push_back(space.distance_from(reduced[k - 1]));
+    }
+    CHECK(covey::k_distance::by_tree(space, k, team) == expected);
+    CHECK(covey::k_distance::by_tiles(space, k, true, team) == expected);
+    CHECK(covey::k_distance::by_tiles(space, k, false, team) == expected);
+  }
+}
+
+TEST_CASE("a row is its own first neighbour, and the suggested eps leaves a remote row out") {
+  const std::vector<double> line{0, 1, 2, 3, 4, 5, 6, 100};
+  const covey::MatrixView<double> points{line.data(), line.size(), 1};
+  CHECK(covey::k_distances(points, 1) == std::vector<double>(8, 0));
+  CHECK(covey::k_distances(points, 3) == std::vector<double>{2, 1, 1, 1, 1, 1, 2, 95});
+  CHECK(covey::suggest_eps(points, 2).eps == doctest::Approx(1));
+  CHECK_THROWS_AS(covey::k_distances(points, 9), std::invalid_argument);
+}
