@@ -11,7 +11,7 @@ namespace covey {
 namespace {
 
 // A row is remote beyond this multiple of the knee that the curve has without its last twentieth.
-constexpr double kRemote = 4;
+constexpr double kRemote = 3;
 
 // In pieces, so that a long sort can be stopped.
 void sort(std::vector<double>& values, Team& team) {
