@@ -13,8 +13,8 @@ models = {
     "k-means": covey.KMeans(5, refine=True, random_state=0),
     "Gaussian mixture": covey.GaussianMixture(5, covariance_type="diag", reg_covar=1, n_init=3, random_state=0),
     "AGNES": covey.AGNES(5),
-    "BIRCH": covey.Birch(n_clusters=5, threshold=20),
-    "DBSCAN": covey.DBSCAN(covey.suggest_eps(X, min_samples=5).eps, min_samples=5),
+    "BIRCH": covey.Birch(n_clusters=5, threshold=15),
+    "DBSCAN": covey.DBSCAN(eps=24, min_samples=10),
     "LVQ": covey.LVQ(prototypes_per_class=2, random_state=0),
 }
 
@@ -28,9 +28,9 @@ for (name, model), ax in zip(models.items(), axes.flat, strict=True):
     labels = model.predict(X) if name == "LVQ" else model.labels_
     agreement = adjusted_rand_score(digits, labels)
     print(f"{name:18}{milliseconds:6.1f} ms{labels.max() + 1:10}{agreement:11.2f}")
-    covey.plot.clusters(X, model, ax=ax).set_title(f"{name}: agreement {agreement:.2f}")
+    covey.plot.clusters(X, model, ax=ax, legend=False).set_title(f"{name}: agreement {agreement:.2f}")
     ax.label_outer()
 
 figure.savefig("six_algorithms.png")
 print("\nAgreement with the true digits is the adjusted Rand index: 1 is perfect, 0 is chance.")
-print("LVQ was trained on those digits; the others never saw them. Saved six_algorithms.png.")
+print("Only LVQ is given the true digits to learn from. Saved six_algorithms.png.")

@@ -11,6 +11,8 @@ from numpy.testing import assert_allclose
 from scipy.cluster import hierarchy
 from sklearn.datasets import make_blobs
 from sklearn.decomposition import PCA
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 
 import covey
 from covey import plot
@@ -133,3 +135,15 @@ def test_k_distance_marks_eps(ax):
 def test_bad_input_is_refused(call, message):
     with pytest.raises(ValueError, match=message):
         call()
+
+
+def test_cosine_centres_lie_amid_their_rows(ax):
+    points = np.random.default_rng(0).normal(size=(90, 50)) + 2 * np.eye(50)[np.arange(90) % 3]
+    plot.clusters(points, covey.KMeans(3, metric="cosine", random_state=0).fit(points), ax=ax)
+    assert_allclose(ax.collections[0].get_offsets(), [line.get_xydata().mean(axis=0) for line in ax.lines])
+
+
+def test_a_pipeline_keeps_the_names_of_two_columns(ax):
+    frame = pd.DataFrame(X, columns=["age", "spend"])
+    plot.clusters(frame, make_pipeline(StandardScaler(), covey.AGNES(3)).fit(frame), ax=ax)
+    assert ax.get_ylabel() == "spend (transformed)" and ax.get_ylim()[1] < 3

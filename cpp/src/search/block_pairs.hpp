@@ -14,7 +14,8 @@ namespace covey {
 template <class Body>
 void for_each_block_pair(Blocks blocks, Team& team, const Body& body) {
   const std::size_t count = blocks.number();
-  for (std::size_t round = 0; round < count; ++round) {
+  team.begin_stage("measuring pairs", count);
+  for (std::size_t round = 0; round < count; ++round, team.advance()) {
     std::vector<std::pair<RowRange, RowRange>> pairs;
     for (std::size_t a = 0; a < count; ++a) {
       const std::size_t b = (round + count - a) % count;

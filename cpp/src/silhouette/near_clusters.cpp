@@ -106,10 +106,12 @@ Standings from_near_clusters(const SortedRows& sorted, const Centroids& centroid
   PerWorker<NearSearch> searches(team.size(), NearSearch(sorted, centroids, team));
   // The more rows in a block, the fuller its panels.
   const Blocks blocks{clusters.rows(), std::clamp<std::size_t>(clusters.rows() / 64, 256, 2048)};
+  team.begin_stage("measuring pairs", clusters.rows());
   team.for_blocks(blocks, [&](std::size_t begin, std::size_t end, std::size_t worker) {
     const Standings& found = searches[worker].find(sorted.row(begin), end - begin,
                                                    [&](std::size_t i) { return clusters.at(begin + i); });
     for (std::size_t i = 0; i < found.size(); ++i) standings[clusters.row_at(begin + i)] = found[i];
+    team.advance(end - begin);
   });
   return standings;
 }

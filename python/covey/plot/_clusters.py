@@ -1,5 +1,6 @@
 """The scatter plot of clustered rows."""
 
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -27,7 +28,7 @@ def clusters(X: Any, model: Any, *, ax: Axes | None = None, metric: Any = None, 
     X : array-like, frame or sparse matrix
     model : fitted estimator, Pipeline, or array-like of shape (n_samples,)
         A model gives the labels, and adds its centres, its prototypes, or ellipses two standard deviations
-        from its means. A pipeline's rows are drawn as its last step sees them. Labels may be numbers or text.
+        from its means. A pipeline's rows are drawn as its last step sees them. Labels are numbers or text.
     ax : Axes, default=None
     metric : str, default=None
         The model's by default. "geo" and "haversine" draw a map, and "cosine" projects directions.
@@ -35,15 +36,16 @@ def clusters(X: Any, model: Any, *, ax: Axes | None = None, metric: Any = None, 
         Name the clusters, if there are at most 16.
     """
     if hasattr(model, "steps"):
-        X, model = model[:-1].transform(X) if len(model) > 1 else X, model[-1]
-    data = as_data(X, accept_sparse=True)
+        X, data = _as_last_step_sees(X, model)
+        model = model[-1]
+    else:
+        data = as_data(X, accept_sparse=True)
     metric = metric or getattr(model, "metric", None)
     if metric == "precomputed":
         raise ValueError("Distances cannot be drawn: pass the rows' coordinates, and the model's labels_.")
     check_rows(data, metric if metric in ("geo", "haversine") else "euclidean")
     distinct, codes = label_codes(_labels_from(model, X), data.values.shape[0])
-    classes = getattr(model, "classes_", distinct)
-    numbers = _color_numbers(distinct, classes)
+    numbers = _color_numbers(distinct, model)
     plane = plane_for(data, metric)
     points = plane.place(data.values)
 
@@ -52,7 +54,12 @@ def clusters(X: Any, model: Any, *, ax: Axes | None = None, metric: Any = None, 
         points[:, 1] = numbers[codes] + np.random.default_rng(0).uniform(-0.3, 0.3, len(codes))
         ax.locator_params(axis="y", integer=True)
     _draw_points(ax, points, numbers[codes])
-    _draw_model(ax, model, plane, data)
+    if plane.by_direction and hasattr(model, "cluster_centers_"):
+        # Unit centres would land far outside their rows, which a projection draws inwards.
+        means = np.stack([np.bincount(codes, column) for column in points.T], 1) / np.bincount(codes)[:, None]
+        _draw_markers(ax, means, numbers, "X")
+    else:
+        _draw_model(ax, model, plane, data)
     ax.set_xlabel(plane.names[0], **PLAIN)
     ax.set_ylabel(plane.names[1], **PLAIN)
     if plane.aspect is not None:
@@ -60,6 +67,16 @@ def clusters(X: Any, model: Any, *, ax: Axes | None = None, metric: Any = None, 
     if legend and len(distinct) <= _MOST_IN_LEGEND:
         _draw_legend(ax, distinct, numbers)
     return ax
+
+
+def _as_last_step_sees(X: Any, pipeline: Any) -> tuple[Any, Data]:
+    head = pipeline[:-1]
+    rows = head.transform(X) if len(head) else X
+    data = as_data(rows, accept_sparse=True)
+    if len(head) and data.values.shape[1] <= 2:
+        with suppress(AttributeError):  # Not every step names its output.
+            data = Data(data.values, [f"{name} (transformed)" for name in head.get_feature_names_out()])
+    return rows, data
 
 
 def _labels_from(model: Any, X: Any) -> Any:
@@ -70,11 +87,13 @@ def _labels_from(model: Any, X: Any) -> Any:
     return getattr(model, "labels_", model)
 
 
-def _color_numbers(labels: NDArray[Any], classes: NDArray[Any]) -> NDArray[np.int64]:
-    """Whole numbers pick their own colours, so a cluster keeps its colour in a plot of some of the rows."""
+def _color_numbers(labels: NDArray[Any], model: Any) -> NDArray[np.int64]:
+    """A class or a whole number picks its own colour, and so keeps it in a plot of some of the rows."""
+    if hasattr(model, "classes_"):
+        return np.searchsorted(model.classes_, labels)
     if labels.dtype.kind in "iuf" and (labels % 1 == 0).all() and (labels >= -1).all():
         return labels.astype(np.int64)
-    return np.searchsorted(classes, labels)
+    return np.arange(len(labels))
 
 
 def _draw_points(ax: Axes, points: Doubles, numbers: NDArray[np.int64]) -> None:
@@ -103,23 +122,27 @@ def _draw_model(ax: Axes, model: Any, plane: Plane, data: Data) -> None:
     if name is None:
         return
     centers = plane.place(getattr(model, name))
-    numbers = np.arange(len(centers))
-    if name == "prototypes_":
-        numbers = _color_numbers(model.prototype_labels_, model.classes_)
-    colors = [color_of(number) for number in numbers]
+    is_lvq = name == "prototypes_"
+    numbers = _color_numbers(model.prototype_labels_, model) if is_lvq else np.arange(len(centers))
     if data.values.shape[1] == 1:
         centers[:, 1] = numbers
     elif name == "means_":
         for component, center in enumerate(centers):
-            ax.add_patch(_ellipse(center, _covariance(model, component, plane.basis), colors[component]))
+            ax.add_patch(_ellipse(center, _covariance(model, component, plane.basis), color_of(component)))
+    _draw_markers(ax, centers, numbers, "D" if is_lvq else "X")
+
+
+def _draw_markers(ax: Axes, centers: Doubles, numbers: NDArray[np.int64], marker: str) -> None:
+    width = 1 if len(centers) < 50 else 0.5
     ax.scatter(
-        *centers.T,
-        s=np.clip(1500 / len(centers), 16, 90) * (0.6 if name == "prototypes_" else 1),
-        c=colors,
-        marker="D" if name == "prototypes_" else "X",
+        centers[:, 0],
+        centers[:, 1],
+        s=np.clip(1500 / len(centers), 24, 90) * (0.6 if marker == "D" else 1),
+        c=[color_of(number) for number in numbers],
+        marker=marker,
         edgecolors="black",
-        linewidths=1 if len(centers) < 50 else 0.6,
-        path_effects=[withStroke(linewidth=3 if len(centers) < 50 else 1.5, foreground="white")],
+        linewidths=width,
+        path_effects=[withStroke(linewidth=3 * width, foreground="white")],
         zorder=4,
     )
 

@@ -1,6 +1,6 @@
 """The drawing of a hierarchy. Nothing here recurses, so a tree may be as deep as it has rows."""
 
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -20,7 +20,7 @@ def dendrogram(
     *,
     n_clusters: int | None = None,
     height: float | None = None,
-    max_leaves: int | None = 60,
+    max_leaves: int | Literal["auto"] | None = "auto",
     orientation: str | None = None,
     ax: Axes | None = None,
 ) -> Axes:
@@ -35,8 +35,9 @@ def dendrogram(
     height : float, default=None
         Where to cut; give at most one. The labels are then those of the model's ``cut``, or of SciPy's
         ``fcluster`` for a matrix. By default a model shows its own ``labels_``, and a matrix is not cut.
-    max_leaves : int or None, default=60
+    max_leaves : int, "auto" or None, default="auto"
         A larger tree shows only its last merges, and a leaf that stands for several rows shows how many.
+        "auto" is 100 with ``names``, and else 30 or a leaf for each cluster, up to 100.
     orientation : {"top", "right"}, default=None
         The side of the root. The default is "right" with ``names``, so that they read across, and else "top".
     ax : Axes, default=None
@@ -45,14 +46,16 @@ def dendrogram(
         raise ValueError(
             f"The 'orientation' parameter must be 'top' or 'right'. Got {orientation!r} instead."
         )
-    if max_leaves is not None and max_leaves < 2:
+    if max_leaves not in (None, "auto") and not (isinstance(max_leaves, int | np.integer) and max_leaves >= 2):
         raise ValueError(
-            f"The 'max_leaves' parameter must be None or at least 2. Got {max_leaves!r} instead."
+            f"The 'max_leaves' parameter must be 'auto', None or at least 2, not {max_leaves!r}."
         )
     merges, labels, line = _cut(tree[-1] if hasattr(tree, "steps") else tree, n_clusters, height)
     rows = len(merges) + 1
     if names is not None and len(names) != rows:
         raise ValueError(f"The tree has {rows} rows, but there are {len(names)} names.")
+    if max_leaves == "auto":
+        max_leaves = min(max(30, len(set(labels))), 100) if names is None else 100
     children = merges[:, :2].astype(np.intp).tolist()
     for left, right in children:
         labels.append(labels[left] if labels[left] == labels[right] else _MIXED)

@@ -18,7 +18,8 @@ _GOLDEN_RATIO = 0.618034  # As a step around the hues, it keeps successive ones 
 _SHADES = [(0.85, 0.95), (0.9, 0.5), (0.45, 0.9)]  # saturation and value
 PALETTE = [
     *(to_hex(colormaps["tab10"](i)) for i in range(10) if i != 7),  # Grey is for noise.
-    *(to_hex(hsv_to_rgb((0.14 + i * _GOLDEN_RATIO) % 1, *_SHADES[i % 3])) for i in range(51)),
+    *("#ffd21f", "#0b2470", "#8fe3a0", "#ffb3a7", "#00594c", "#9ecbff", "#8a0058", "#d9b98a", "#5b2bff"),
+    *(to_hex(hsv_to_rgb((0.14 + i * _GOLDEN_RATIO) % 1, *_SHADES[i % 3])) for i in range(1, 43)),
 ]
 
 
