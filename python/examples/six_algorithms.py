@@ -9,9 +9,11 @@ from sklearn.metrics import adjusted_rand_score
 import covey
 
 X, digits = load_digits(n_class=5, return_X_y=True)  # 8 × 8 scans of 0 to 4, which scikit-learn ships
-models = {
+models = {  # with settings chosen to suit these scans
     "k-means": covey.KMeans(5, refine=True, random_state=0),
-    "Gaussian mixture": covey.GaussianMixture(5, covariance_type="diag", reg_covar=1, n_init=3, random_state=0),
+    "Gaussian mixture": covey.GaussianMixture(
+        5, covariance_type="diag", reg_covar=1, n_init=3, random_state=0
+    ),
     "AGNES": covey.AGNES(5),
     "BIRCH": covey.Birch(n_clusters=5, threshold=15),
     "DBSCAN": covey.DBSCAN(eps=24, min_samples=10),

@@ -102,7 +102,9 @@ def test_sparse_rows_and_precomputed_distances_give_the_same_curve():
     assert_allclose(covey.suggest_eps(scipy.sparse.csr_array(X)).curve, expected)
     assert_allclose(covey.suggest_eps(distances, metric="precomputed").curve, expected)
     graph = scipy.sparse.csr_array(distances * (distances < 1))
-    assert_allclose(covey.suggest_eps(graph, metric="precomputed").curve, np.where(expected < 1, expected, np.inf))
+    assert_allclose(
+        covey.suggest_eps(graph, metric="precomputed").curve, np.where(expected < 1, expected, np.inf)
+    )
 
 
 @pytest.mark.parametrize("metric", ["euclidean", "cosine", "geo"])

@@ -93,7 +93,9 @@ def test_dendrogram_has_scipys_order_and_the_labels_colours(ax, cut):
     (branches,) = ax.collections
     stems = zip(branches.get_segments(), branches.get_colors(), strict=True)
     color_at = {start[1]: to_hex(color) for (start, _), color in stems if start[0] == 0}
-    assert [color_at[i] for i in range(60)] == colors_of(X[order], plot.clusters(X, labels, ax=Figure().subplots()))
+    assert [color_at[i] for i in range(60)] == colors_of(
+        X[order], plot.clusters(X, labels, ax=Figure().subplots())
+    )
     assert (model.distances_ > ax.lines[0].get_xdata()[0]).sum() == labels.max()
 
 
@@ -103,7 +105,10 @@ def test_a_long_chain_is_drawn_whole(ax):
 
 
 def test_a_truncated_tree_accounts_for_every_row(ax):
-    texts = [t.get_text() for t in plot.dendrogram(covey.linkage(X), n_clusters=3, max_leaves=9, ax=ax).get_xticklabels()]
+    texts = [
+        t.get_text()
+        for t in plot.dendrogram(covey.linkage(X), n_clusters=3, max_leaves=9, ax=ax).get_xticklabels()
+    ]
     assert len(texts) == 9 and sum(int(text[1:-1]) if "(" in text else 1 for text in texts) == 60
 
 

@@ -52,7 +52,8 @@ class Band {
   Band(const Space& space, const PairTiles& tiles, const Clusters& clusters, Team& team)
       : tiles_(tiles), clusters_(clusters), team_(team), rows_(tiles.tile_rows()), cols_(tiles.tile_cols()) {
     if (space.kind() == MetricKind::custom) {
-      rows_ = std::min<std::size_t>(kCustomTile, rows_per_task(space.points().is_sparse() ? 2048 : 4 * space.dims()));
+      rows_ = std::min<std::size_t>(kCustomTile,
+                                    rows_per_task(space.points().is_sparse() ? 2048 : 4 * space.dims()));
       cols_ = kCustomTile;
     }
     rows_ = std::min(rows_, rows_per_task(clusters.count()));

@@ -46,7 +46,9 @@ def dendrogram(
         raise ValueError(
             f"The 'orientation' parameter must be 'top' or 'right'. Got {orientation!r} instead."
         )
-    if max_leaves not in (None, "auto") and not (isinstance(max_leaves, int | np.integer) and max_leaves >= 2):
+    if max_leaves not in (None, "auto") and not (
+        isinstance(max_leaves, int | np.integer) and max_leaves >= 2
+    ):
         raise ValueError(
             f"The 'max_leaves' parameter must be 'auto', None or at least 2, not {max_leaves!r}."
         )
