@@ -1,7 +1,10 @@
 """What every estimator shares: input, calls into the core, fitted state and pickling."""
 
+import os
+import threading
 from collections.abc import Callable
 from typing import Any, ClassVar
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from sklearn.base import BaseEstimator
@@ -13,6 +16,10 @@ from ._runtime import Result, call
 
 FORMAT_VERSION = 1
 """The version of pickled state. Raise it, and migrate in ``__setstate__``, when the state changes shape."""
+
+_LOCKS: "WeakKeyDictionary[Estimator, threading.RLock]" = WeakKeyDictionary()
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_LOCKS.clear)  # The threads that held them are gone.
 
 
 class Estimator(BaseEstimator):
@@ -51,6 +58,10 @@ class Estimator(BaseEstimator):
                 self, data.values if data.columns is None else X, reset=False, skip_check_array=True
             )
         return data
+
+    def _lock(self) -> "threading.RLock":
+        """For a model that threads feed and read at once. The lock is no part of its state."""
+        return _LOCKS.get(self) or _LOCKS.setdefault(self, threading.RLock())
 
     def _require_fitted(self) -> None:
         if "n_features_in_" not in self.__dict__:

@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-import threading
 import warnings
 from numbers import Integral
 from typing import TYPE_CHECKING, Any
-from weakref import WeakKeyDictionary
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,9 +20,6 @@ Indices = NDArray[np.int64]
 
 _FROM_TREE = ("threshold_", "subcluster_centers_", "subcluster_weights_")
 _RESULTS = (*_FROM_TREE, "subcluster_labels_", "labels_")
-
-# A model's lock keeps its tree and the results read from it in step. It is no part of the model's state.
-_LOCKS: WeakKeyDictionary[Birch, threading.RLock] = WeakKeyDictionary()
 
 
 class Birch(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Estimator):
@@ -174,9 +169,6 @@ class Birch(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Est
         self._label_last_batch()
         labels = self._global_step(*self._tree.subclusters(), **parameters)
         self.__dict__.update(subcluster_labels_=labels, _global_parameters=parameters)
-
-    def _lock(self) -> threading.RLock:
-        return _LOCKS.setdefault(self, threading.RLock())
 
     def _prepare(self, data: Data, is_first: bool) -> dict[str, Any]:
         """Check the parameters, and return the state that a batch starts from."""

@@ -1,5 +1,6 @@
 """Class labels of any type, and their numbers in the core."""
 
+from enum import Enum
 from typing import Any
 
 import numpy as np
@@ -29,23 +30,36 @@ def classes_of(labels: NDArray[Any], name: str) -> NDArray[Any]:
         classes = np.unique(labels)
     else:
         try:  # np.unique would compare the objects n log n times.
-            classes = np.fromiter(sorted(set(labels)), object)
+            classes = np.fromiter(sorted(set(labels), key=_sort_key), object)
+            if any(label is None or label != label for label in classes):
+                raise ValueError(f"{name} has missing labels: drop those rows.")
         except TypeError as error:
             raise ValueError(f"{name} has missing labels or labels of mixed types: {error}") from None
-    if classes.dtype.kind in "fcO" and not all(isinstance(label, str) for label in classes):
-        assert_all_finite(classes, input_name=name)
-        check_classification_targets(classes[:20])
-        if classes.dtype.kind == "f":
-            check_classification_targets(classes[classes != np.round(classes)][:20])
+        _require_whole(np.array([label for label in classes if isinstance(label, float | np.floating)]), name)
+    if classes.dtype.kind in "fc":
+        _require_whole(classes, name)
     return classes
+
+
+def _sort_key(label: Any) -> Any:
+    return label.name if isinstance(label, Enum) and not isinstance(label, int | str) else label
+
+
+def _require_whole(numbers: NDArray[Any], name: str) -> None:
+    """Fractions are a regression's target."""
+    if numbers.size > 0:
+        assert_all_finite(numbers, input_name=name)
+        check_classification_targets(np.r_[numbers[:1], numbers[numbers != np.round(numbers)][:1]])
 
 
 def numbers_of(labels: NDArray[Any], classes: NDArray[Any], name: str) -> Labels:
     """Each label's position in ``classes``, which must hold it."""
     if _are_small_numbers(labels):
-        numbers = _search(np.arange(int(labels.max()) + 1), classes).take(labels.astype(np.intp, copy=False))
+        numbers = positions_in(np.arange(int(labels.max()) + 1), classes).take(
+            labels.astype(np.intp, copy=False)
+        )
     else:
-        numbers = _search(labels, classes)
+        numbers = positions_in(labels, classes)
     unknown = numbers < 0
     if unknown.any():
         raise ValueError(
@@ -59,7 +73,7 @@ def _are_small_numbers(labels: NDArray[Any]) -> bool:
     return len(labels) > 1000 and labels.dtype.kind in "biu" and labels.min() >= 0 and labels.max() < 1000
 
 
-def _search(labels: NDArray[Any], classes: NDArray[Any]) -> Labels:
+def positions_in(labels: NDArray[Any], classes: NDArray[Any]) -> Labels:
     """Positions in ``classes``, and -1 for a label that is not there."""
     if labels.dtype.kind == "O" or classes.dtype.kind == "O" or len(classes) == 0:
         positions = {label: position for position, label in enumerate(classes)}

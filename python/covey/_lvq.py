@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import ClassifierMixin, ClassNamePrefixFeaturesOutMixin, TransformerMixin
+from sklearn.metrics import accuracy_score
 
 from . import _covey
 from ._base import Estimator
-from ._classes import as_labels, classes_of, numbers_of
+from ._classes import as_labels, classes_of, numbers_of, positions_in
 from ._data import Data, Doubles, Floats, Labels, as_matrix, as_weights
 
 
@@ -24,7 +26,7 @@ class LVQ(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, TransformerMixin, Es
     Parameters
     ----------
     prototypes_per_class : int or mapping from class to int, default=1
-        A class with fewer rows gets one prototype a row. An array as ``prototypes_init`` takes its place.
+        A class with fewer rows gets one prototype a row. An array as ``prototypes_init`` overrides it.
     rule : {"lvq1", "olvq1", "lvq2.1", "lvq3", "glvq"}, default="lvq1"
         "lvq1" moves the nearest prototype towards a row of its class and away from any other. "olvq1" gives
         each prototype a rate of its own. "lvq2.1" and "lvq3" move the nearest two. "glvq" follows the
@@ -118,23 +120,32 @@ class LVQ(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, TransformerMixin, Es
         """
         labels = as_labels(y, "y")
         known = None if classes is None else self._all_classes(as_labels(classes, "classes"), "classes")
-        if self.__sklearn_is_fitted__():
-            if known is not None and not np.array_equal(known, self.classes_):
-                raise ValueError(f"classes={known} is not the same as in the first call: {self.classes_}.")
-            bounds = as_matrix(self._bounds, "The model's bounds")
-            state = (self._prototypes(), self._prototype_numbers(), self._rates, bounds, self.n_iter_)
-            self._train(self._query_input(X), labels, sample_weight, self.classes_, state)
-        elif known is None and self.prototype_labels is None:
-            raise ValueError("classes must be passed on the first call to partial_fit.")
-        else:
-            known = self._all_classes(labels, "y") if known is None else known
-            self._train(self._fit_input(X), labels, sample_weight, known, ())
+        with self._lock():
+            if self.__sklearn_is_fitted__():
+                if known is not None and not np.array_equal(known, self.classes_):
+                    raise ValueError(
+                        f"classes={known} is not the same as in the first call: {self.classes_}."
+                    )
+                self._train(self._query_input(X), labels, sample_weight, self.classes_, self._core_state())
+            elif known is None and self.prototype_labels is None:
+                raise ValueError("classes must be passed on the first call to partial_fit.")
+            else:
+                known = self._all_classes(labels, "y") if known is None else known
+                self._train(self._fit_input(X), labels, sample_weight, known, ())
         return self
 
     def predict(self, X: Any) -> NDArray[Any]:
         """The class of each row's nearest prototype."""
-        nearest = self.apply(X)
-        return np.take(self.prototype_labels_, nearest)
+        data = self._query_input(X)
+        prototypes, labels = self._labelled_prototypes()
+        return labels.take(self._call(_covey.nearest_centers, data, prototypes))
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The share of the rows, or of their weight, that ``predict`` gets right."""
+        predicted = self.predict(X)
+        if predicted.dtype.kind in "OST":  # scikit-learn refuses most such labels.
+            y, predicted = (positions_in(part, self.classes_) for part in (as_labels(y, "y"), predicted))
+        return float(accuracy_score(y, predicted, sample_weight=sample_weight))
 
     def apply(self, X: Any) -> Labels:
         """The index of each row's nearest prototype, the lowest among equals: its cluster."""
@@ -152,7 +163,7 @@ class LVQ(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, TransformerMixin, Es
         """
         data = self._query_input(X)
         n_classes = len(self.classes_)
-        scores = self._call(_covey.lvq_scores, data, self._prototypes(), self._prototype_numbers(), n_classes)
+        scores = self._call(_covey.lvq_scores, data, *self._numbered_prototypes(), n_classes)
         return scores[:, 1] if n_classes == 2 else scores
 
     def _all_classes(self, labels: NDArray[Any], name: str) -> NDArray[Any]:
@@ -160,7 +171,10 @@ class LVQ(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, TransformerMixin, Es
         if self.prototype_labels is None:
             return classes
         given = classes_of(as_labels(self.prototype_labels, "prototype_labels"), "prototype_labels")
-        return classes if set(given) <= set(classes) else classes_of(np.concatenate([classes, given]), name)
+        if set(given) <= set(classes):
+            return classes
+        every = classes_of(np.concatenate([classes, given], dtype=object), f"{name} with prototype_labels")
+        return every.astype(np.result_type(classes, given))
 
     def _train(
         self, data: Data, labels: NDArray[Any], sample_weight: Any, classes: NDArray[Any], state: Any
@@ -182,6 +196,8 @@ class LVQ(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, TransformerMixin, Es
             start,
             state,
         )
+        if len(start) > 0 and not state:
+            self._warn_if_overridden(np.bincount(start, minlength=len(classes)), parameters)
         fitted = {
             "prototypes_": prototypes,
             "prototype_labels_": classes[numbers],
@@ -195,6 +211,14 @@ class LVQ(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, TransformerMixin, Es
         else:
             self._set_fitted(data, **fitted)
 
+    def _warn_if_overridden(self, counts: NDArray[Any], parameters: dict[str, Any]) -> None:
+        asked = parameters["prototypes_by_class"] or self.prototypes_per_class
+        if asked != 1 and (counts != asked).any():
+            warnings.warn(
+                f"prototypes_per_class is ignored: prototypes_init gives the classes {counts} prototypes.",
+                stacklevel=4,
+            )
+
     def _counts_by_class(self, classes: NDArray[Any]) -> list[int]:
         counts = self.prototypes_per_class
         if not isinstance(counts, Mapping):
@@ -203,12 +227,26 @@ class LVQ(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, TransformerMixin, Es
             raise ValueError(f"The 'prototypes_per_class' parameter has no entry for class {missing[0]!r}.")
         return [counts[label] for label in classes.tolist()]
 
-    # These two are read afresh on each call, because users edit prototypes_ and prototype_labels_.
+    # These are read afresh on each call, because users edit prototypes_ and prototype_labels_.
     def _prototypes(self) -> Floats:
         return as_matrix(self.prototypes_, "prototypes_")
 
-    def _prototype_numbers(self) -> Labels:
-        return numbers_of(np.asarray(self.prototype_labels_), self.classes_, "prototype_labels_")
+    def _labelled_prototypes(self) -> tuple[Floats, NDArray[Any]]:
+        prototypes, labels = self.prototypes_, self.prototype_labels_  # Both at once: a thread may add more.
+        prototypes, labels = as_matrix(prototypes, "prototypes_"), np.asarray(labels)
+        if labels.shape != (len(prototypes),):
+            raise ValueError(f"prototype_labels_ has shape {labels.shape} for {len(prototypes)} prototypes.")
+        return prototypes, labels
+
+    def _numbered_prototypes(self) -> tuple[Floats, Labels]:
+        prototypes, labels = self._labelled_prototypes()
+        return prototypes, numbers_of(labels, self.classes_, "prototype_labels_")
+
+    def _core_state(self) -> tuple[Any, ...]:
+        prototypes, numbers = self._numbered_prototypes()
+        # Once the user has added or dropped prototypes, OLVQ1's rates start afresh.
+        rates = self._rates if len(self._rates) == len(numbers) else np.ones(len(numbers))
+        return prototypes, numbers, rates, as_matrix(self._bounds, "The model's bounds"), self.n_iter_
 
     @property
     def _n_features_out(self) -> int:
@@ -220,4 +258,6 @@ class LVQ(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, TransformerMixin, Es
         self._require_array("prototype_labels_", (count,), "biufmMOSUT")
         self._require_array("_rates", (None,))
         self._require_array("_bounds", (2, self.n_features_in_))
-        self._prototype_numbers()
+        if not (isinstance(n_iter := self.__dict__.get("n_iter_"), int) and n_iter >= 0):
+            raise ValueError("The stored LVQ is corrupt: n_iter_ is missing or malformed.")
+        self._numbered_prototypes()

@@ -1,4 +1,7 @@
+import datetime
+import enum
 import pickle
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -202,6 +205,75 @@ def test_any_label_type_and_counts_by_class(names):
     assert_array_equal(pickle.loads(pickle.dumps(model)).predict(X), names[y])
 
 
+Size = enum.Enum("Size", ["small", "medium", "large"])
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        [7, -2, 10**30],
+        [2.0, 0.0, 1.0],
+        [datetime.date(2020, 1, day) for day in (3, 1, 2)],
+        [("a", 2), ("a", 1), ("b", 0)],
+        [b"b", b"c", b"a"],
+        list(Size),
+    ],
+)
+def test_objects_as_labels(names):
+    X, y = gaussians(apart=30)
+    labels = np.fromiter(names, object)[y]
+    model = covey.LVQ().fit(X, labels).partial_fit(X, labels, classes=labels[::-100])
+    assert_array_equal(pickle.loads(pickle.dumps(model)).predict(X), labels)
+    assert model.score(X, labels[::-1], sample_weight=1 + (y == 1)) == 0.5
+
+
+@pytest.mark.parametrize(
+    ("labels", "message"), [([1, 0.5], "continuous"), ([1, np.nan], "missing"), ([None, None], "missing")]
+)
+def test_objects_that_are_no_classes(labels, message):
+    with pytest.raises(ValueError, match=message):
+        covey.LVQ().fit(np.eye(2), np.array(labels, object))
+
+
+def test_given_prototypes_set_the_classes_and_the_counts():
+    X, y = gaussians()
+    model = covey.LVQ(2, prototypes_init=X[:8], prototype_labels=np.arange(8) // 2).fit(X, y)
+    assert_array_equal(model.classes_, np.arange(4), strict=True)
+    with pytest.warns(UserWarning, match="prototypes_per_class is ignored"):
+        assert len(model.set_params(prototypes_per_class=3).fit(X, y).prototypes_) == 8
+
+
+def test_a_pruned_model_learns_on():
+    X, y = gaussians(apart=30)
+    model = covey.LVQ(2, rule="olvq1", random_state=0).fit(X, y)
+    model.prototypes_ = model.prototypes_[::2]
+    with pytest.raises(ValueError, match="for 3 prototypes"):
+        model.predict(X)
+    model.prototype_labels_ = model.prototype_labels_[::2]
+    assert model.partial_fit(X, y).score(X, y) == 1
+
+
+def test_threads_can_feed_one_model():
+    X, y = gaussians()
+    shared, alone = covey.LVQ(), covey.LVQ()
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(lambda _: shared.partial_fit(X, y, classes=[0, 1, 2]), range(200)))
+    for _ in range(200):
+        alone.partial_fit(X, y, classes=[0, 1, 2])
+    assert shared.n_iter_ == 200
+    assert_array_equal(shared.prototypes_, alone.prototypes_)
+
+
+def test_a_fit_with_nothing_to_move_can_be_interrupted(monkeypatch):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr("covey._runtime._ProgressBar.__call__", interrupt)
+    model = covey.LVQ(rule="glvq", max_iter=10**9, tol=0, shuffle=False, learning_rate=0.1, verbose=1)
+    with pytest.raises(KeyboardInterrupt):
+        model.fit([[0.0], [1.0]], [0, 0])
+
+
 def test_starts():
     X, y = gaussians()
     still = {"learning_rate": 1e-300, "random_state": 0}
@@ -257,6 +329,9 @@ def test_pickled_stream_continues_alike():
     model = covey.LVQ(2, rule="olvq1", random_state=0).partial_fit(X, y, classes=[0, 1, 2])
     loaded = pickle.loads(pickle.dumps(model))
     assert_array_equal(loaded.partial_fit(X, y).prototypes_, model.partial_fit(X, y).prototypes_)
+    loaded.n_iter_ = "two"
+    with pytest.raises(ValueError, match="corrupt"):
+        pickle.loads(pickle.dumps(loaded))
     model.prototype_labels_ = model.prototype_labels_[1:]
     with pytest.raises(ValueError, match="corrupt"):
         pickle.loads(pickle.dumps(model))
@@ -278,6 +353,7 @@ def test_pickled_stream_continues_alike():
         ({"shuffle": "no"}, "'shuffle'"),
         ({"prototypes_init": "mean"}, "'prototypes_init'"),
         ({"prototype_labels": [0, 1, 2]}, "needs an array"),
+        ({"prototypes_init": np.eye(4), "prototype_labels": list("abcd")}, "prototype_labels.*mixed types"),
         ({"prototypes_init": np.eye(4)}, "prototype_labels has 0 values"),
         ({"prototypes_init": np.eye(3), "prototype_labels": [0, 1, 2]}, "3 columns"),
         ({"prototypes_init": np.eye(4), "prototype_labels": [0, 1, 1, 1]}, "no prototype"),

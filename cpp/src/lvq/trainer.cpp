@@ -74,7 +74,10 @@ Trainer::Trainer(LvqModel& model, const Examples& examples, const LvqOptions& op
 }
 
 double Trainer::pass(double rate, double decay, Team& team) {
-  if (!can_step(options_.rule, model_.labels)) return 0;
+  if (!can_step(options_.rule, model_.labels)) {
+    team.poll();
+    return 0;
+  }
   const auto& kernels = simd::kernels<simd::LvqKernels>();
   const simd::LvqLesson lesson{options_.rule,           rate * decay,
                                options_.window * decay, options_.epsilon * decay,
