@@ -184,3 +184,16 @@ def test_refining_finds_every_true_cluster(dataset, name):
     true = np.array([X[y == label].mean(0) for label in np.unique(y)])
     fits = (covey.KMeans(len(true), refine=True, random_state=seed).fit(X) for seed in range(20))
     assert sum(centroid_index(fit.cluster_centers_, true) == 0 for fit in fits) >= 19
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize(("cols", "k"), [(128, 3), (141, 40), (130, 500)])
+def test_cosine_seeds_of_long_rows_are_those_of_the_unit_rows(dtype, cols, k):
+    rng = np.random.default_rng(cols)
+    X = (rng.normal(size=(1500, cols)) + 3) * 10.0 ** rng.choice([-33, 0, 0, 5, 36], (1500, 1))
+    X = X.astype(dtype)
+    unit = X.astype(float) / np.linalg.norm(X.astype(float), axis=1, keepdims=True)
+    seeds, _ = covey.kmeans_plusplus(unit, k, random_state=0)
+    seeded = covey.KMeans(k, metric="cosine", max_iter=1, random_state=0).fit(X)
+    given = covey.KMeans(k, metric="cosine", max_iter=1, init=seeds).fit(X)
+    np.testing.assert_array_equal(seeded.labels_, given.labels_)

@@ -56,15 +56,13 @@ def test_fit_and_predict_stay_within_their_bounds(rows, cols, k, dtype, order):
 @linux_only
 def test_cosine_makes_no_copy_of_its_own_and_bisecting_at_most_two():
     rows, input_size = 40_000, 40_000 * 256 * 4
-    drawn, seeded, euclidean, bisected = growth_of_fit_and_predict(
+    drawn, seeded, bisected = growth_of_fit_and_predict(
         f"rng.random(({rows}, 256), np.float32)",
         "KMeans(metric='cosine', init='random', n_init=1)",
         "KMeans(metric='cosine')",
-        "KMeans()",
         "BisectingKMeans(metric='cosine', init='k-means++')",
     )
-    assert max(*drawn, bisected[1]) < 120 * rows + SLACK
-    assert seeded[0] < euclidean[0] + 8 * rows + SLACK
+    assert max(*drawn, *seeded, bisected[1]) < 120 * rows + SLACK
     assert bisected[0] < 2 * input_size + 150 * rows + SLACK
 
 

@@ -68,13 +68,15 @@ Matrix<double> drawn_start(KMeansInit init, const Points& points, const Weights&
 Matrix<double> room_for_centers(std::size_t count, std::size_t cols) {
   Matrix<double> centers(0, cols);
   centers.values.reserve(count * cols);
+  advise_huge_pages(centers.values.data(), count * cols * sizeof(double));
   return centers;
 }
 
 void append_centers(const Matrix<double>& more, Matrix<double>& centers, Team& team) {
-  centers.values.insert(centers.values.end(), more.values.begin(), more.values.end());
-  centers.rows += more.rows;
-  team.poll();
+  for (std::size_t row = 0; row < more.rows; ++row, ++centers.rows) {
+    centers.values.insert(centers.values.end(), more.row(row), more.row(row) + more.cols);
+    team.poll();
+  }
 }
 
 }  // namespace covey

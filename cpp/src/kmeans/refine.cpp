@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <limits>
+#include <memory>
 #include <numeric>
 #include <utility>
 #include <vector>
@@ -101,11 +102,11 @@ Matrix<double> breathe_out(const Matrix<double>& centers, std::size_t wanted, co
     if (neighbour == Fate::open) neighbour = Fate::spared;
     team.poll();
   }
-  std::vector<std::size_t> kept;
+  Matrix<double> kept = room_for_centers(wanted, centers.cols);
   for (std::size_t center = 0; center < centers.rows; ++center) {
-    if (fates[center] != Fate::removed) kept.push_back(center);
+    if (fates[center] != Fate::removed) append_centers(take_rows(centers, {center}), kept, team);
   }
-  return take_rows(centers, kept);
+  return kept;
 }
 
 }  // namespace
@@ -118,21 +119,24 @@ KMeansResult refine(KMeansResult start, Lloyd& lloyd, Team& team) {
   // Many clusters have many misplaced centres, and deep breaths move them together.
   std::size_t depth = std::min({std::max(kUsualDepth, count / 20), count - 1, spare_rows});
   team.begin_stage("Refining", depth);
-  KMeansResult best = start;
-  KMeansResult current = std::move(start);
-  while (depth > 0 && best.inertia > 0) {
-    const Matrix<double> crowded = lloyd.converge(breathe_in(current, depth, job, team)).centers;
-    current = lloyd.run(breathe_out(crowded, count, job, team));
-    const bool gained = current.inertia < best.inertia * (1 - kLeastGain);
-    if (current.inertia < best.inertia) best = current;
+  // Shared, because copying wide centres takes long enough to hold up Ctrl-C.
+  auto best = std::make_shared<KMeansResult>(std::move(start));
+  auto current = best;
+  while (depth > 0 && best->inertia > 0) {
+    const Matrix<double> crowded = lloyd.converge(breathe_in(*current, depth, job, team)).centers;
+    current = std::make_shared<KMeansResult>(lloyd.run(breathe_out(crowded, count, job, team)));
+    const bool gained = current->inertia < best->inertia * (1 - kLeastGain);
+    if (current->inertia < best->inertia) best = current;
     const std::size_t step = gained ? 0 : depth > 2 * kUsualDepth ? depth / 2 : 1;
     depth -= step;
     team.advance(step);
   }
   // The breaths stop as early as any run does; the winner is worth taking further.
   job.least_shift /= 1000;
-  current = lloyd.run(best.centers);
-  return current.inertia < best.inertia ? current : best;
+  Matrix<double> centers = room_for_centers(count, best->centers.cols);
+  append_centers(best->centers, centers, team);
+  KMeansResult polished = lloyd.run(std::move(centers));
+  return std::move(polished.inertia < best->inertia ? polished : *best);
 }
 
 }  // namespace covey

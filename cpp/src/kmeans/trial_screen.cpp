@@ -155,44 +155,85 @@ class DenseScreen final : public MaskScreen {
   bool backwards_ = false;
 };
 
-class SparseScreen final : public MaskScreen {
+// Reads the rows in place.
+class InPlaceScreen final : public MaskScreen {
  public:
-  SparseScreen(const Points& points, const Weights& weights, const double* closest, Blocks cut,
-               std::size_t trials, Team& team)
+  InPlaceScreen(const Points& points, const Weights& weights, const double* closest, Blocks cut,
+                std::size_t trials, Team& team)
       : MaskScreen(cut, trials), points_(points), weights_(weights), closest_(closest), team_(team) {}
 
   std::vector<double> try_candidates(const std::vector<std::size_t>& candidates) override {
-    const std::size_t trials = candidates.size();
     const Matrix<double> dense = points_.take(candidates);
-    SparseCenters centers(dense, SparseCenters::Use::distances);
-    centers.refresh(points_.rows() * points_.values_per_row(), team_);
-    Matrix<double> gains(blocks.number(), trials);
-    team_.for_each(blocks.number(), [&](std::size_t block, std::size_t) {
-      SparseRow stored;
-      Buffer<double> squares;
-      std::vector<double> sums(trials);
-      for (std::size_t trial = 0; trial < trials; ++trial)
-        std::fill_n(masks(trial, block), tiles_in(block), 0);
-      for (std::size_t i = 0, row = blocks.begin(block); row < blocks.end(block); ++i, ++row) {
-        points_.read(row, stored);
-        centers.to_all(stored, squares);
-        for (std::size_t trial = 0; trial < trials; ++trial) {
-          const double gain = closest_[row] * (1 + 1e-9) - squares[trial];
-          if (gain <= 0) continue;
-          sums[trial] += weights_[row] * gain;
-          masks(trial, block)[i / lanes] |= 1U << i % lanes;
-        }
-      }
-      std::copy(sums.begin(), sums.end(), gains.row(block));
-    });
-    std::vector<double> bounds(trials);
-    for (std::size_t i = 0; i < gains.values.size(); ++i) bounds[i % trials] += gains.values[i];
-    return bounds;
+    if (points_.data.is_sparse()) return try_on_sparse_rows(dense);
+    return with_value_type(points_.data, [&](auto zero) { return try_on_unit_rows<decltype(zero)>(dense); });
   }
 
   void closest_changed(std::size_t, const std::uint32_t*, std::size_t) override {}
 
  private:
+  std::vector<double> try_on_sparse_rows(const Matrix<double>& candidates) {
+    SparseCenters centers(candidates, SparseCenters::Use::distances);
+    centers.refresh(points_.rows() * points_.values_per_row(), team_);
+    return scan(candidates.rows, [&](std::size_t begin, std::size_t end, const auto& offer) {
+      SparseRow stored;
+      Buffer<double> squares;
+      for (std::size_t row = begin; row < end; ++row) {
+        points_.read(row, stored);
+        centers.to_all(stored, squares);
+        offer(row, [&](std::size_t trial) { return squares[trial] * (1 - 1e-9); });
+      }
+    });
+  }
+
+  // Between unit vectors the squared distance is 2 − 2x·c, and the row's scale can wait until after the
+  // product.
+  template <class T>
+  std::vector<double> try_on_unit_rows(const Matrix<double>& candidates) {
+    Buffer<T> converted;
+    const simd::PickedRows<T> narrow =
+        simd::pick_all(contiguous_rows(candidates, 0, candidates.rows, converted));
+    const double error =
+        static_cast<double>(candidates.cols + 40) * (std::numeric_limits<T>::epsilon() / 2 + 0x1p-50);
+    const std::size_t stride = round_up(candidates.rows, simd::kMaxLanes);
+    return scan(candidates.rows, [&](std::size_t begin, std::size_t end, const auto& offer) {
+      Buffer<T> copied;
+      Buffer<T> dots((end - begin) * stride);
+      simd::kernels<simd::SumKernels<T>>().dots(points_.block(begin, end, copied), narrow, dots.data(),
+                                                stride);
+      for (std::size_t row = begin; row < end; ++row) {
+        const double scale = points_.scale(row);
+        const bool in_range = scale > 1e-30 && scale < 1e25;  // or the products may overflow or underflow
+        const T* dot = dots.data() + (row - begin) * stride;
+        offer(row, [&](std::size_t trial) { return in_range ? 2 - 2 * scale * dot[trial] - error : -error; });
+      }
+    });
+  }
+
+  // `bound_block(begin, end, offer)` calls `offer(row, lower)` for each row, where `lower(trial)` is at most
+  // the squared distance to that candidate.
+  template <class BoundBlock>
+  std::vector<double> scan(std::size_t trials, const BoundBlock& bound_block) {
+    Matrix<double> gains(blocks.number(), trials);
+    team_.for_each(blocks.number(), [&](std::size_t block, std::size_t) {
+      std::vector<double> sums(trials);
+      for (std::size_t trial = 0; trial < trials; ++trial)
+        std::fill_n(masks(trial, block), tiles_in(block), 0);
+      bound_block(blocks.begin(block), blocks.end(block), [&](std::size_t row, const auto& lower) {
+        for (std::size_t trial = 0; trial < trials; ++trial) {
+          const double gain = closest_[row] - lower(trial);
+          if (gain <= 0) continue;
+          const std::size_t i = row - blocks.begin(block);
+          sums[trial] += weights_[row] * gain;
+          masks(trial, block)[i / lanes] |= 1U << i % lanes;
+        }
+      });
+      std::copy(sums.begin(), sums.end(), gains.row(block));
+    });
+    std::vector<double> bounds(trials);
+    for (std::size_t i = 0; i < gains.values.size(); ++i) bounds[i % trials] += gains.values[i] * (1 + 1e-9);
+    return bounds;
+  }
+
   Points points_;
   const Weights& weights_;
   const double* closest_;
@@ -204,8 +245,11 @@ class SparseScreen final : public MaskScreen {
 std::unique_ptr<TrialScreen> make_trial_screen(const Points& points, const Weights& weights,
                                                const double* closest, Blocks blocks, std::size_t trials,
                                                Team& team) {
-  if (points.data.is_sparse())
-    return std::make_unique<SparseScreen>(points, weights, closest, blocks, trials, team);
+  // Long unit rows need no frame, and fill the lanes by their columns, so a copy would gain nothing.
+  const bool in_place = points.data.is_sparse() ||
+                        (points.scales != nullptr && points.cols() >= 128 &&
+                         points.data.visit([](const auto& view) { return view.has_contiguous_rows(); }));
+  if (in_place) return std::make_unique<InPlaceScreen>(points, weights, closest, blocks, trials, team);
   return std::make_unique<DenseScreen>(points, weights, closest, blocks, trials, team);
 }
 

@@ -81,6 +81,42 @@ void move_rows(const PickedRows<T>& given, const std::int32_t* from, const std::
   }
 }
 
+template <size_t Count, class T>
+void dots_with_some(const PickedRows<T> rows, const PickedRows<T> others, size_t first, T* out,
+                    size_t out_stride) {
+  constexpr size_t width = kLanes<T>;
+  // The last vector ends where the row does, and counts only the lanes that the others left out.
+  const size_t last = rows.cols - width;
+  const auto is_new = lane_numbers<T>() >= static_cast<T>((width - rows.cols % width) % width);
+  const T* other[Count];
+  for (size_t c = 0; c < Count; ++c) other[c] = row_at(others, first + c);
+  for (size_t i = 0; i < rows.count; ++i) {
+    const T* row = row_at(rows, i);
+    const T* ahead = row_at(rows, lesser(i + 4, rows.count - 1));
+    Vec<T> sums[width];
+    const Vec<T> tail = xsimd::select(is_new, load(row + last), Vec<T>(T{0}));
+    COVEY_UNROLL
+    for (size_t c = 0; c < width; ++c) sums[c] = c < Count ? tail * load(other[c] + last) : Vec<T>(T{0});
+    prefetch(ahead + last);
+    for (size_t j = 0; j < last; j += width) {
+      prefetch(ahead + j);
+      const Vec<T> values = load(row + j);
+      COVEY_UNROLL
+      for (size_t c = 0; c < Count; ++c) sums[c] = xsimd::fma(values, load(other[c] + j), sums[c]);
+    }
+    sum_each(sums).store_unaligned(out + i * out_stride + first);
+  }
+}
+
+template <class T>
+void dots(const PickedRows<T>& rows, const PickedRows<T>& others, T* out, size_t out_stride) {
+  for (size_t first = 0; first < others.count; first += kLanes<T>) {
+    with_constant<kLanes<T>>(others.count - first, [&](auto count) {
+      dots_with_some<count()>(rows, others, first, out, out_stride);
+    });
+  }
+}
+
 size_t widen_bounds(size_t count, const std::int32_t* labels, const float* center_drifts,
                     const GroupDrift* group_drifts, size_t groups, float* upper, float* lower,
                     size_t lower_stride, std::uint32_t* doubtful) {
@@ -212,7 +248,7 @@ size_t list_hits(const std::uint16_t* hits, size_t tiles, std::uint32_t* rows) {
 
 template <class T>
 constexpr SumKernels<T> sum_table() {
-  return {add_moments<T>, move_rows<T>};
+  return {add_moments<T>, move_rows<T>, dots<T>};
 }
 
 template <class T>

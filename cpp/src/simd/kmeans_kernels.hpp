@@ -18,7 +18,7 @@ enum Tally : std::size_t {
   kTallies,
 };
 
-/// Both apply the rows' scales.
+/// All but `dots` apply the rows' scales.
 template <class T>
 struct SumKernels {
   /// Adds w(x − origin) to `sums` and w(x − origin)² to `squares`, column by column. `weights` may be null.
@@ -30,6 +30,10 @@ struct SumKernels {
   /// totals.
   void (*move_rows)(const PickedRows<T>& rows, const std::int32_t* from, const std::int32_t* to,
                     const double* weights, const double* origin, double* totals);
+
+  /// The dot product of each row, at least a vector long, with each of `others`. `out_stride` is a whole
+  /// number of vectors.
+  void (*dots)(const PickedRows<T>& rows, const PickedRows<T>& others, T* out, std::size_t out_stride);
 };
 
 constexpr std::size_t kLabelledLeafRows = 32;
