@@ -232,8 +232,8 @@ class LVQ(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, TransformerMixin, Es
         return as_matrix(self.prototypes_, "prototypes_")
 
     def _labelled_prototypes(self) -> tuple[Floats, NDArray[Any]]:
-        prototypes, labels = self.prototypes_, self.prototype_labels_  # Both at once: a thread may add more.
-        prototypes, labels = as_matrix(prototypes, "prototypes_"), np.asarray(labels)
+        both = self.prototypes_, self.prototype_labels_  # Read at once: a thread may add more.
+        prototypes, labels = as_matrix(both[0], "prototypes_"), np.asarray(both[1])
         if labels.shape != (len(prototypes),):
             raise ValueError(f"prototype_labels_ has shape {labels.shape} for {len(prototypes)} prototypes.")
         return prototypes, labels
