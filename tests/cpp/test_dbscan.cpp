@@ -126,7 +126,7 @@ TEST_CASE("dbscan is exact under each metric") {
   check_all_ways(points, {2, 0, MetricKind::manhattan, {}});
   check_all_ways(points, {0.8, 0, MetricKind::chebyshev, {}});
   check_all_ways(points, {0.02, 0, MetricKind::cosine, {}});
-  check_all_ways(blobs<float>(200, 5), {0.02, 0, MetricKind::cosine, {}});
+  check_all_ways(blobs<float>(200, 20), {0.02, 0, MetricKind::cosine, {}});
   for (const double p : {0.7, 1.5, 3.0, 900.0})
     check_all_ways(blobs(100, 3), {1, 0, {MetricKind::minkowski, p}, {}});
   check_all_ways(blobs(200, 2, 0.4), {0.1, 0, MetricKind::haversine, {}});

@@ -229,6 +229,11 @@ def test_dense_data_matches_its_weighted_form(cols, metric):
         assert_matches(clone(model).fit(X), model.fit(X, sample_weight=1))
 
 
+def test_piles_of_equal_rows_just_beyond_eps():
+    X = np.tile([[0.2] + [0] * 4, [0.1 + 0.2] + [0] * 4], (200_000, 1))
+    assert_array_equal(DBSCAN(0.1).fit_predict(X), np.arange(len(X)) % 2)
+
+
 def test_identical_rows_and_a_long_chain():
     assert not DBSCAN().fit_predict(np.ones((300_000, 3))).any()
     assert not DBSCAN(1, min_samples=2).fit_predict(np.arange(300_000.0)[:, None]).any()

@@ -27,11 +27,9 @@ void filter(Worker& worker, const AreNeighbours& are_neighbours) {
 
 }  // namespace
 
-// Float64 unit vectors would be twice the size of wide float32 input.
-Located::Located(const Space& space, Team& team)
+Located::Located(const Space& space, bool is_rounded, Team& team)
     : space_(&space),
-      coordinates_(error(space) > 0 && space.points().is_float32() ? space.coordinates(floats_, team)
-                                                                   : space.coordinates(doubles_, team)) {}
+      coordinates_(is_rounded ? space.coordinates(floats_, team) : space.coordinates(doubles_, team)) {}
 
 void Located::make_rows_contiguous(Team& team) {
   coordinates_ = coordinates_.is_float32() ? DataView(contiguous_rows(coordinates_, floats_, team))

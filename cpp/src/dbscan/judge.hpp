@@ -13,14 +13,11 @@ namespace covey::density {
 /// A space with its coordinates at hand.
 class Located {
  public:
-  Located(const Space& space, Team& team);
+  /// Unit vectors are float32 if `is_rounded`, which moves each by up to 2^-24.
+  Located(const Space& space, bool is_rounded, Team& team);
 
   const Space& space() const { return *space_; }
   const DataView& coordinates() const { return coordinates_; }
-  /// How far rounding may move a row's coordinates from the space's float64 ones, whatever its value type.
-  static double error(const Space& space) {
-    return space.has_unit_coordinates() && space.dims() > 3 ? 0x1p-24 : 0;
-  }
 
   void make_rows_contiguous(Team& team);
   /// Frees the coordinates, if they are a copy.

@@ -16,6 +16,13 @@ namespace {
 // Float32 serves while rounding moves a point by less than this share of eps, so that doubts are rare.
 constexpr double kTolerableError = 3e-4;
 
+// A float64 copy of wide float32 rows would take most of the memory that a fit may use.
+bool has_room_for_float64(const DataView& points) { return !points.is_float32() || points.cols() <= 16; }
+
+bool rounds_unit_vectors(const Space& space) {
+  return space.has_unit_coordinates() && !has_room_for_float64(space.points());
+}
+
 // The tree's coordinates are the space's, less an origin or projected. `shell` is for them.
 template <class T>
 struct Layout {
@@ -77,7 +84,7 @@ class TypedReach final : public TreeReach {
 
   void lower_to_neighbours(const Space& queries, const std::uint32_t* by_position,
                            const std::uint32_t* by_node, std::uint32_t* least, Team& team) const override {
-    Located located(queries, team);
+    Located located(queries, rounds_unit_vectors(located_.space()), team);
     Buffer<float> projected;
     DataView points = located.coordinates();
     if (projection_) {
@@ -209,6 +216,16 @@ std::optional<Layout<float>> projected_layout(const DataView& points, const Shel
                        std::move(projection)};
 }
 
+// Two piles of equal rows that are eps apart, as on a lattice, would put every pair between them in doubt.
+bool has_piles(const FlatTree<float>& tree) {
+  double piled = 0;
+  for_each_node_upward(tree.root(), [&](TreeNode node) {
+    if (node.is_leaf() && std::equal(tree.lower(node), tree.upper(node), tree.upper(node)))
+      piled += tree.end(node) - tree.begin(node);
+  });
+  return piled * piled > 64 * static_cast<double>(tree.rows());
+}
+
 std::optional<Layout<float>> rounded_layout(const DataView& points, const Shell& exact, bool is_forced,
                                             Team& team) {
   std::vector<double> origin = middle_of(points);
@@ -222,6 +239,7 @@ std::optional<Layout<float>> rounded_layout(const DataView& points, const Shell&
             1e38, std::max(std::abs(tree.lower(tree.root())[j]), std::abs(tree.upper(tree.root())[j])));
       });
   if (error > 10 * tolerable) return std::nullopt;  // The sample missed an outlier.
+  if (!is_forced && has_room_for_float64(points) && has_piles(tree)) return std::nullopt;
   return Layout<float>{std::move(tree), for_float32(exact, points.cols(), error), std::move(origin),
                        std::nullopt};
 }
@@ -230,9 +248,9 @@ std::optional<Layout<float>> rounded_layout(const DataView& points, const Shell&
 
 std::unique_ptr<TreeReach> make_tree_reach(const Space& space, double eps, const Strategy& strategy,
                                            Team& team) {
-  Located located(space, team);
+  Located located(space, rounds_unit_vectors(space), team);
   const DataView points = located.coordinates();
-  const double unit_error = 2 * Located::error(space);
+  const double unit_error = rounds_unit_vectors(space) ? 0x1p-23 : 0;
   const Shell exact = Shell::around(space, eps).widened(summing_error<double>(space.dims()), unit_error);
   // Outside this range, float32 squares near the radius would overflow or lose digits.
   if (strategy.is_float32.value_or(true) && exact.outer > 1e-12 && exact.outer < 1e12 &&
