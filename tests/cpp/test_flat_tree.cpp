@@ -64,3 +64,16 @@ TEST_CASE("leaves stay compact despite an outlier and far-apart groups") {
   });
   CHECK(wide <= 4);
 }
+
+TEST_CASE("equal rows share leaves, though most rows tie in every column") {
+  std::mt19937 random(3);
+  Matrix<double> points(16384, 8);
+  for (std::size_t i = 0; i < points.rows; ++i) points(i, random() % points.cols) = 1;
+  Team team({1, {}});
+  const FlatTree<double> tree(points, team);
+  std::size_t mixed = 0;
+  for_each_node_upward(tree.root(), [&](TreeNode node) {
+    mixed += node.is_leaf() && !std::equal(tree.lower(node), tree.upper(node), tree.upper(node));
+  });
+  CHECK(mixed <= tree.leaves() / 10);
+}

@@ -17,6 +17,7 @@ constexpr std::size_t kTolerated = 6;
 // How many levels are planned ahead, and the most that one pass takes.
 constexpr int kHorizon = 8;
 constexpr int kMostLevels = 5;
+constexpr int kMostTieBreaks = 32;
 
 std::size_t sample_size(std::size_t count) { return std::clamp<std::size_t>(count / 16, 16, kMostSamples); }
 
@@ -162,9 +163,12 @@ void TreeSplitter::sort_run(const MatrixView<T>& column, std::uint32_t* order, R
     const std::size_t begin = bucket > 0 ? ends[bucket - 1] : 0;
     const std::size_t size = ends[bucket] - begin;
     const bool is_constant = bucketing.scale == 0 && bucket == 1;
-    if (size <= kTolerated || size == rows || is_constant || begin == place || begin < done) continue;
+    if (size <= kTolerated || begin == place || begin < done) continue;
+    if (size == rows && (run.is_first || !is_constant)) continue;
+    if (is_constant && (size <= leaf_rows_ || run.tie_breaks == kMostTieBreaks)) continue;
     done = ends[bucket];
-    unsorted_.push_back({run.begin + begin, run.begin + done});
+    unsorted_.push_back(
+        {run.begin + begin, run.begin + done, run.column, run.tie_breaks, is_constant, false});
   }
 }
 
@@ -173,18 +177,21 @@ void TreeSplitter::split(const MatrixView<T>& points, TreeNode node, std::uint32
                          std::vector<TreeNode>& parts, Team* team) {
   int levels = 0;
   const std::size_t j = choose_column(points, node, order, count, levels);
-  const MatrixView<T> column{points.data + static_cast<std::ptrdiff_t>(j) * points.col_stride, points.rows, 1,
-                             points.row_stride};
   const std::size_t first = parts.size();
   descend(node, node.left().leaves >> (levels - 1), parts);
   cuts_.clear();
   for (std::size_t i = first + 1; i < parts.size(); ++i)
     cuts_.push_back((parts[i].first_leaf - node.first_leaf) * leaf_rows_);
-  unsorted_.assign(1, {0, count});
+  unsorted_.assign(1, {0, count, j, 0, false, true});
   while (!unsorted_.empty()) {
-    const Run run = unsorted_.back();
+    Run run = unsorted_.back();
     unsorted_.pop_back();
-    sort_run(column, order, run, team);
+    if (run.is_tied) {
+      const std::size_t next = choose_column(points, node, order + run.begin, run.end - run.begin, levels);
+      run = {run.begin, run.end, next, run.tie_breaks + 1, false, true};
+    }
+    const T* values = points.data + static_cast<std::ptrdiff_t>(run.column) * points.col_stride;
+    sort_run(MatrixView<T>{values, points.rows, 1, points.row_stride}, order, run, team);
   }
 }
 

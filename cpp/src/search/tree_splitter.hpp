@@ -2,7 +2,7 @@
 //
 // A sample picks the widest column, and how many halvings it deserves before another column would be wider.
 // A counting sort into equal-width buckets then orders the rows along it, and only the buckets that a cut
-// passes through are sorted further. No step compares rows, so none mispredicts a branch.
+// passes through are sorted further. Other columns break ties at a cut, so that equal rows stay together.
 #pragma once
 
 #include <cstddef>
@@ -36,6 +36,10 @@ class TreeSplitter {
   struct Run {
     std::size_t begin;
     std::size_t end;
+    std::size_t column;
+    int tie_breaks;  // how many columns before this one its rows are equal in
+    bool is_tied;    // they are equal in this one too
+    bool is_first;   // this column has not divided them yet
   };
 
   template <class T>
