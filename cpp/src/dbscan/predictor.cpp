@@ -1,4 +1,5 @@
-#include <optional>
+#include <algorithm>
+#include <memory>
 
 #include "core/checks.hpp"
 #include "covey/dbscan.hpp"
@@ -24,7 +25,7 @@ class DbscanPredictor::Index {
     require(labels.size() == cores.rows(), "There are ", cores.rows(), " cores, but ", labels.size(),
             " labels.");
     if (cores.rows() == 0) return;
-    cores_.emplace(cores, metric, team);
+    cores_ = std::make_unique<const Space>(cores, metric, team);
     if (cores_->has_coordinates()) build_tree(team);
   }
 
@@ -99,7 +100,7 @@ class DbscanPredictor::Index {
   double eps_;
   std::size_t cols_;
   std::vector<std::uint32_t> labels_;
-  std::optional<Space> cores_;
+  std::unique_ptr<const Space> cores_;
   std::unique_ptr<density::TreeReach> tree_;
   Buffer<std::uint32_t> by_position_;
   Buffer<std::uint32_t> by_node_;
