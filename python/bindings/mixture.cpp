@@ -68,7 +68,7 @@ GaussianMixtureOptions read_options(const Parameters& parameters, std::size_t co
       shaped(parameters, "precisions_init", covariance_shape(options.covariance_type, components, cols));
   options.random_state = parameters.random_state();
   parameters.flag("warm_start");
-  parameters.count("verbose_interval", 1);
+  options.verbose_interval = parameters.count("verbose_interval", 1);
   return options;
 }
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import warnings
-from numbers import Integral
+from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
@@ -14,7 +14,7 @@ from sklearn.utils import check_random_state
 
 from . import _covey
 from ._base import Estimator
-from ._data import Doubles, Labels, as_floats, as_matrix, as_weights
+from ._data import Data, Doubles, Labels, as_data, as_floats, as_matrix, as_weights
 
 
 class GaussianMixture(DensityMixin, Estimator):
@@ -52,7 +52,7 @@ class GaussianMixture(DensityMixin, Estimator):
     verbose : int, default=0
         Show a progress bar during ``fit``.
     verbose_interval : int, default=10
-        Has no effect: the progress bar follows every round.
+        Rounds between moves of the progress bar.
     n_jobs : int, default=None
         Threads; all that the process may use by default. It never changes the result.
 
@@ -192,6 +192,16 @@ class GaussianMixture(DensityMixin, Estimator):
                 groups.append(random.normal(mean, np.sqrt(covariance), (count, len(mean))))
         return np.concatenate(groups), np.repeat(np.arange(len(counts), dtype=np.int64), counts)
 
+    def _require_fitted(self) -> None:
+        if "means_" not in self.__dict__:
+            super()._require_fitted()
+
+    def _query_input(self, X: Any) -> Data:
+        # A mixture put together by hand has no record of columns, but the core checks their number.
+        if "means_" in self.__dict__ and "n_features_in_" not in self.__dict__:
+            return as_data(X)
+        return super()._query_input(X)
+
     def _scores(self, X: Any, sample_weight: Any) -> tuple[float, float, float]:
         data = self._query_input(X)
         return self._call(_covey.mixture_score, data, self._model(), as_weights(sample_weight, data))
@@ -207,7 +217,11 @@ class GaussianMixture(DensityMixin, Estimator):
 
     def _restore(self) -> None:
         k, d = self._require_array("means_", (None, self.n_features_in_)).shape
-        self._require_array("weights_", (k,))
+        weights = self._require_array("weights_", (k,))
+        if (weights < 0).any() or not weights.any():
+            raise ValueError(f"The stored {type(self).__name__} is corrupt: weights_ are not probabilities.")
+        if "converged_" in self.__dict__ and not isinstance(self.__dict__.get("lower_bound_"), Real):
+            raise ValueError(f"The stored {type(self).__name__} is corrupt: lower_bound_ is not a number.")
         # Any of the four will do: covariance_type may have been set anew since the fit.
         shapes = (k, d, d), (d, d), (k, d), (k,)
         stored = np.shape(self.__dict__.get("covariances_", ()))

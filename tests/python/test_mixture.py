@@ -7,6 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.exceptions import ConvergenceWarning
+from threadpoolctl import threadpool_limits
 
 from covey import GaussianMixture
 
@@ -16,6 +17,13 @@ KINDS = ["full", "tied", "diag", "spherical"]
 INITS = ["kmeans", "k-means++", "random", "random_from_data"]
 PARAMETERS = ["weights_", "means_", "covariances_", "precisions_", "precisions_cholesky_"]
 each_kind = pytest.mark.parametrize("kind", KINDS)
+
+
+@pytest.fixture(scope="module", autouse=True)
+def serial_references():
+    """On matrices this small, the threads of NumPy and scikit-learn cost far more than they save."""
+    with threadpool_limits({"blas": 1, "openmp": 1}):
+        yield
 
 
 def blobs(n, d, k=3, spread=3.0, seed=0):
@@ -241,6 +249,30 @@ def test_an_offset_changes_only_the_means(kind):
     assert_allclose(far.covariances_, near.covariances_, atol=1e-6)
 
 
+@pytest.mark.parametrize("init", ["k-means++", "random_from_data"])
+@pytest.mark.parametrize(("d", "reg_covar"), [(1, 1e-6), (2, 0), (9, 1e-6)])
+def test_far_from_zero_a_tied_fit_starts_from_the_nearest_seeds(init, d, reg_covar):
+    X = blobs(600, d, spread=8) + 1.7e9
+    model = GaussianMixture(3, covariance_type="tied", init_params=init, reg_covar=reg_covar, random_state=0)
+    seeds = model.set_params(max_iter=0).fit(X).means_
+    nearest = np.linalg.norm(X[:, None] - seeds, axis=2).argmin(axis=1)
+    wanted = [(X - 1.7e9)[nearest == c].mean(axis=0) for c in range(3)]
+    assert_allclose(model.set_params(max_iter=1).fit(X).means_ - 1.7e9, wanted, atol=1e-6)
+
+
+def test_a_constant_column_keeps_sklearns_tied_start():
+    X = np.c_[blobs(300, 2), np.ones(300)]
+    assert_matches_sklearn(X, n_components=3, covariance_type="tied", init_params="k-means++", random_state=0)
+
+
+@each_kind
+@pytest.mark.parametrize("d", [2, 9])
+def test_a_light_cluster_stays_in_place_far_from_zero(kind, d):
+    X = blobs(400, d, 1) + 1.7e9
+    X[1::2] += 60
+    assert_matches_naive(X, np.tile([1, 1e-9], 200), X[:2], kind, 2, tolerance=1e-5)
+
+
 def degenerate_rows(name):
     X = blobs(240, 9)
     return {
@@ -286,6 +318,18 @@ def test_without_reg_covar_collinear_columns_are_refused(kind):
         GaussianMixture(2, covariance_type=kind, reg_covar=0, random_state=0).fit(
             degenerate_rows("collinear")
         )
+
+
+@each_kind
+def test_a_covariance_whose_inverse_overflows_is_refused(kind):
+    with pytest.raises(ValueError, match="Increase reg_covar or decrease"):
+        GaussianMixture(covariance_type=kind, reg_covar=0).fit(blobs(50, 2) * 1e-157)
+
+
+@pytest.mark.parametrize("init", INITS)
+def test_every_start_needs_a_weighted_row_for_each_component(init):
+    with pytest.raises(ValueError, match=r"Only 2 rows .* n_components=3"):
+        GaussianMixture(3, init_params=init).fit(blobs(50, 2), sample_weight=np.arange(50) < 2)
 
 
 @each_kind
@@ -337,6 +381,42 @@ def test_queries_follow_edited_attributes_and_lower_triangular_factors():
         model.predict(X)
 
 
+def test_a_mixture_put_together_by_hand_answers_queries():
+    model = GaussianMixture(covariance_type="spherical")
+    model.weights_, model.means_, model.precisions_cholesky_ = [0.5, 0.5], [[0.0], [10.0]], [1.0, 1.0]
+    assert_allclose(model.predict_proba([[5.0], [5.1]])[:, 1], [0.5, 1 / (1 + np.exp(-1))])
+    with pytest.raises(ValueError, match="X has 2 features"):
+        model.predict([[0.0, 0.0]])
+
+
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [
+        ("weights_", np.array([-1.0, 2])),
+        ("weights_", np.zeros(2)),
+        ("lower_bound_", None),
+        ("precisions_", np.ones(2)),
+    ],
+)
+def test_corrupt_state_is_refused_on_load(name, value):
+    state = GaussianMixture(2, random_state=0).fit(blobs(50, 2)).__getstate__()
+    with pytest.raises(ValueError, match=f"corrupt: {name}"):
+        GaussianMixture().__setstate__({**state, name: value})
+
+
+def test_the_bar_moves_every_verbose_interval_rounds(monkeypatch):
+    def report(_, stage, done, total):
+        if done > 0:
+            raise InterruptedError(done)
+
+    monkeypatch.setattr("covey._runtime._ProgressBar.__call__", report)
+    model = GaussianMixture(2, tol=0, max_iter=10**7, verbose=1, verbose_interval=997)
+    with pytest.raises(InterruptedError) as stop:
+        model.fit(blobs(50, 2))
+    assert stop.value.args[0] % 997 == 0
+    assert not hasattr(model, "means_")
+
+
 @pytest.mark.parametrize(
     ("parameters", "message"),
     [
@@ -345,6 +425,7 @@ def test_queries_follow_edited_attributes_and_lower_triangular_factors():
         ({"tol": -1}, "tol"),
         ({"reg_covar": np.nan}, "reg_covar"),
         ({"n_init": 0}, "n_init"),
+        ({"verbose_interval": 0}, "verbose_interval"),
         ({"weights_init": [0.5, 0.6]}, "should be normalized"),
         ({"weights_init": [-0.5, 1.5]}, "in the range"),
         ({"weights_init": [[0.5, 0.5]]}, r"shape of \(2,\), but got \(1, 2\)"),

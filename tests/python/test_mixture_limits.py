@@ -28,18 +28,19 @@ def test_fit_holds_no_table_of_responsibilities():
 
 @linux_only
 def test_ctrl_c_stops_a_pass_and_a_factorisation():
-    # Delays are in the calling thread's CPU time, which a busy machine does not stretch.
+    # Delays are in the calling thread's user time, as the timer is, which a busy machine does not stretch.
     delays = run_python("""
-        import signal, time, numpy as np, covey
+        import resource, signal, numpy as np, covey
+        now = lambda: resource.getrusage(resource.RUSAGE_THREAD).ru_utime
         signal.signal(signal.SIGVTALRM, signal.default_int_handler)
         for shape, k in ((20_000, 200), 20), ((4, 2500), 1):
             X = np.random.default_rng(0).random(shape)
             model = covey.GaussianMixture(k, init_params="random_from_data", tol=0, n_jobs=1)
-            start = time.thread_time()
+            start = now()
             signal.setitimer(signal.ITIMER_VIRTUAL, 0.2)
             try:
                 model.fit(X)
             except KeyboardInterrupt:
-                print(time.thread_time() - start - 0.2)
+                print(now() - start - 0.2)
     """)
     assert [float(delay) < 0.2 for delay in delays.split()] == [True] * 2, delays

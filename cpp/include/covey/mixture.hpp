@@ -62,6 +62,8 @@ struct GaussianMixtureOptions {
   RandomState random_state;
   /// One weight a row, or empty for all ones.
   Span<double> sample_weight;
+  /// Progress reports count the rounds in steps of this many.
+  std::size_t verbose_interval = 1;
 };
 
 struct GaussianMixtureResult {

@@ -6,6 +6,7 @@
 #define EIGEN_DONT_PARALLELIZE
 #include <Eigen/Cholesky>
 #include <algorithm>
+#include <cmath>
 #include <limits>
 
 namespace covey {
@@ -81,7 +82,7 @@ bool factor_covariance(const double* covariance, std::size_t cols, double* facto
   if (!cholesky(lower, team)) return false;
   if (!(lower.diagonal().array().square() > noise_share(cols) * given.diagonal().array()).all()) return false;
   invert_lower(lower, square(factor, cols), team);
-  return square(factor, cols).allFinite();
+  return std::isfinite(square(factor, cols).squaredNorm());  // the precision's trace
 }
 
 bool factor_with_jitter(double* covariance, std::size_t cols, double* factor, Team& team) {

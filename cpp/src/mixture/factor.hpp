@@ -8,7 +8,7 @@
 
 namespace covey {
 
-/// Returns false if the covariance is singular to within rounding.
+/// Returns false if the covariance is singular to within rounding, or its inverse overflows.
 bool factor_covariance(const double* covariance, std::size_t cols, double* factor, Team& team);
 
 /// The same, after raising the covariance's diagonal by the least share that works, to within a factor of 4.

@@ -22,6 +22,7 @@ void check_options(const DataView& points, const GaussianMixtureOptions& options
           "Expected n_samples >= n_components but got n_components = ", components,
           ", n_samples = ", points.rows(), ".");
   require(options.n_init >= 1, "The 'n_init' parameter must be at least 1.");
+  require(options.verbose_interval >= 1, "The 'verbose_interval' parameter must be at least 1.");
   require(options.tol >= 0 && std::isfinite(options.tol),
           "The 'tol' parameter must be finite and at least 0. Got ", options.tol, " instead.");
   require(options.reg_covar >= 0 && std::isfinite(options.reg_covar),
@@ -87,13 +88,14 @@ GaussianMixtureResult run_em(const MixtureJob& job, Updater& updater, Mixture st
   double previous = options.warm_start != nullptr ? options.warm_lower_bound : run.lower_bound;
   const Pass pass = [&](const Anchors& anchors) { return job.summariser.summarise(model, anchors); };
   job.team.begin_stage("EM", options.max_iter);
-  for (; run.n_iter < options.max_iter && !run.converged; ++run.n_iter, job.team.advance()) {
+  while (run.n_iter < options.max_iter && !run.converged) {
     const Moments moments = updater.gather(pass, updater.anchors_at(model.means, model.weights));
     model = updater.update(moments, job.team);
     factor_covariances(model, options.reg_covar > 0, job.team);
     run.lower_bound = moments.summary.log_likelihood / moments.summary.total_mass();
     run.lower_bounds.push_back(run.lower_bound);
     run.converged = std::abs(run.lower_bound - std::exchange(previous, run.lower_bound)) < options.tol;
+    if (++run.n_iter % options.verbose_interval == 0) job.team.advance(options.verbose_interval);
   }
   return run;
 }

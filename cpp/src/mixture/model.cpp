@@ -26,12 +26,14 @@ std::size_t first_failure(const CovarianceShape& shape, Team& team, const Body& 
 }
 
 bool is_positive(double value) { return value > 0 && value <= std::numeric_limits<double>::max(); }
+bool is_invertible(double value) { return value > 0 && std::isnormal(value); }
 
-// Writes `convert` of each value. Returns whether the values are all positive and finite.
+// Writes `convert` of each value. Returns whether the values and their reciprocals are all positive and
+// finite.
 template <class Convert>
 bool convert_positive(const double* values, std::size_t count, double* out, const Convert& convert) {
   std::transform(values, values + count, out, convert);
-  return std::all_of(values, values + count, is_positive);
+  return std::all_of(values, values + count, is_invertible);
 }
 
 // As loosely as an inverse computed in float32 is.

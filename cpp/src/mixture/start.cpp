@@ -62,8 +62,10 @@ Mixture from_random_responsibilities(const MixtureJob& job, const Updater& updat
 
 // `choice(rows, count, replace=False)`, which shuffles all the rows and takes the first few.
 std::vector<std::size_t> first_of_shuffle(std::size_t rows, std::size_t count, Random& random, Team& team) {
-  std::vector<std::uint32_t> order(rows);
-  std::iota(order.begin(), order.end(), 0);
+  Buffer<std::uint32_t> order(rows);
+  team.for_blocks({rows, rows_per_task(1)}, [&](std::size_t begin, std::size_t end, std::size_t) {
+    std::iota(order.data() + begin, order.data() + end, static_cast<std::uint32_t>(begin));
+  });
   std::vector<std::uint32_t> words;
   std::uint32_t mask = ~std::uint32_t{0};
   for (std::size_t last = rows - 1; last > 0; team.poll()) {
@@ -88,8 +90,6 @@ std::vector<std::size_t> pick_rows(const MixtureJob& job, Random& random) {
       rows <= std::numeric_limits<std::uint32_t>::max()) {
     return first_of_shuffle(rows, count, random, job.team);
   }
-  require(job.weights.positive_rows() >= count, "Only ", job.weights.positive_rows(),
-          " rows have a positive sample_weight, fewer than n_components=", count, ".");
   return random.distinct_rows(rows, count, job.weights);
 }
 
@@ -108,8 +108,34 @@ Summary products_of_others(const MixtureJob& job, std::vector<std::size_t> picks
   return job.summariser.summarise(assign, at_zero, 0, job.points.rows());
 }
 
-// Each component holds one row. As in scikit-learn, the weights are not normalised, and a tied covariance is
-// the sum of the other rows' outer products over the number of components.
+// scikit-learn's is the sum of the other rows' outer products over the number of components. That is not
+// centred, so far from zero it hides what tells the seeds apart. A tiny sphere then takes its place, which
+// gives each row to the nearest seed, as the other covariance types do.
+void write_first_tied_covariance(const MixtureJob& job, const std::vector<std::size_t>& picks,
+                                 Mixture& model) {
+  const Matrix<double>& seeds = model.means;
+  const std::size_t cols = seeds.cols;
+  const Moments overall = overall_moments(job, simd::Squares::diagonal);
+  double hidden = 0;  // the widest gap between seeds in such a column
+  for (std::size_t j = 0; j < cols; ++j) {
+    if (!is_far_from_zero(overall, j)) continue;
+    for (std::size_t c = 1; c < seeds.rows; ++c)
+      hidden = std::max(hidden, std::abs(seeds(c, j) - seeds(0, j)));
+  }
+  if (hidden > 0) {
+    for (std::size_t j = 0; j < cols; ++j) model.covariances[j * cols + j] = hidden * hidden * 0x1p-52;
+    return;
+  }
+  const Summary others = products_of_others(job, picks);
+  for (std::size_t i = 0; i < cols; ++i) {
+    for (std::size_t j = 0; j <= i; ++j) {
+      model.covariances[i * cols + j] = model.covariances[j * cols + i] =
+          others.second(0, i, j) / static_cast<double>(picks.size());
+    }
+  }
+}
+
+// Each component holds one row. As in scikit-learn, the weights are not normalised.
 Mixture from_rows(const MixtureJob& job, Random& random) {
   const GaussianMixtureOptions& options = job.options;
   const std::vector<std::size_t> picks = pick_rows(job, random);
@@ -118,15 +144,7 @@ Mixture from_rows(const MixtureJob& job, Random& random) {
   const CovarianceShape shape(model);
   const std::size_t cols = shape.cols;
   model.covariances.resize(shape.values(), shape.has_matrices ? 0 : options.reg_covar);
-  if (options.covariance_type == CovarianceType::tied) {
-    const Summary others = products_of_others(job, picks);
-    for (std::size_t i = 0; i < cols; ++i) {
-      for (std::size_t j = 0; j <= i; ++j) {
-        model.covariances[i * cols + j] = model.covariances[j * cols + i] =
-            others.second(0, i, j) / static_cast<double>(picks.size());
-      }
-    }
-  }
+  if (options.covariance_type == CovarianceType::tied) write_first_tied_covariance(job, picks, model);
   for (std::size_t c = 0; shape.has_matrices && c < shape.count; ++c) {
     for (std::size_t j = 0; j < cols; ++j)
       model.covariances[c * shape.size + j * cols + j] += options.reg_covar;
@@ -146,6 +164,8 @@ Moments overall_moments(const MixtureJob& job, simd::Squares squares) {
 }
 
 Mixture draw_start(const MixtureJob& job, Updater& updater, Random& random) {
+  require(job.weights.positive_rows() >= job.options.n_components, "Only ", job.weights.positive_rows(),
+          " rows have a positive sample_weight, fewer than n_components=", job.options.n_components, ".");
   if (job.options.init == MixtureInit::kmeans) return from_kmeans(job, updater, random);
   if (job.options.init == MixtureInit::random) return from_random_responsibilities(job, updater, random);
   return from_rows(job, random);

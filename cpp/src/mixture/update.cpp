@@ -30,6 +30,21 @@ Moments overall_moments(const Pass& pass, Matrix<double> row, simd::Squares squa
   return updater.gather(pass, {squares, std::move(row), {0.0}});
 }
 
+bool is_far_from_zero(const Moments& moments, std::size_t column) {
+  const auto& [anchors, summary] = moments;
+  const double total = summary.total_mass();
+  double mean = 0;
+  for (std::size_t c = 0; c < anchors.origins.rows; ++c)
+    mean += (summary.mass(c) * anchors.origins(c, column) + summary.first(c)[column]) / total;
+  double scatter = 0;
+  for (std::size_t c = 0; c < anchors.origins.rows; ++c) {
+    const double gap = anchors.origins(c, column) - mean;
+    scatter +=
+        summary.second(c, column, column) + (2 * summary.first(c)[column] + summary.mass(c) * gap) * gap;
+  }
+  return mean * mean > kMostLoss * (scatter / total);
+}
+
 Updater::Updater(CovarianceType type, double reg_covar, std::optional<Moments> overall)
     : type_(type), reg_covar_(reg_covar), overall_(std::move(overall)) {}
 
@@ -114,6 +129,17 @@ void Updater::tied_row(const Summary& summary, const Matrix<double>& gaps, std::
   row[i] = std::max(row[i], 0.0);
 }
 
+// The columns in which a starved component that still has rows stays with them.
+std::vector<bool> Updater::unpulled_columns(const Moments& moments) const {
+  const Matrix<double>& origins = moments.anchors.origins;
+  bool any_starved = false;
+  for (std::size_t c = 0; c < origins.rows; ++c) any_starved |= moments.summary.mass(c) < kStarvedMass;
+  std::vector<bool> unpulled(origins.cols);
+  for (std::size_t j = 0; any_starved && j < origins.cols; ++j)
+    unpulled[j] = is_far_from_zero(overall_ ? *overall_ : moments, j);
+  return unpulled;
+}
+
 Mixture Updater::update(const Moments& moments, Team& team) const {
   const Summary& summary = moments.summary;
   Mixture model{type_, std::vector<double>(moments.anchors.origins.rows), moments.anchors.origins, {}, {}};
@@ -121,6 +147,7 @@ Mixture Updater::update(const Moments& moments, Team& team) const {
   const std::size_t cols = shape.cols;
   const double total = summary.total_mass();
   model.covariances.resize(shape.values());
+  const std::vector<bool> unpulled = unpulled_columns(moments);
   const Blocks tasks{model.means.rows, rows_per_task(4 * summary.layout.size)};
   team.for_blocks(tasks, [&](std::size_t begin, std::size_t end, std::size_t) {
     std::vector<double> shifts(cols);
@@ -132,7 +159,7 @@ Mixture Updater::update(const Moments& moments, Team& team) const {
       for (std::size_t j = 0; j < cols; ++j) {
         shifts[j] = shift_of(summary, c, j);
         const double mean = model.means(c, j) + shifts[j];
-        model.means(c, j) = mean * (mass / divisor);
+        model.means(c, j) = unpulled[j] && mass > kLeastMass ? mean : mean * (mass / divisor);
         pulls[j] = mean - model.means(c, j);
       }
       if (type_ == CovarianceType::tied) continue;

@@ -26,6 +26,10 @@ struct Moments {
 /// their mean. It starts from `row`, any one of them.
 Moments overall_moments(const Pass& pass, Matrix<double> row, simd::Squares squares);
 
+/// Whether a column's mean is more than 128 standard deviations from zero. There, the two steps of
+/// scikit-learn's that measure from zero would swamp the data. The moments must have squares.
+bool is_far_from_zero(const Moments& moments, std::size_t column);
+
 class Updater {
  public:
   /// For tied covariances, `overall` may hold the full moments of all the rows. The covariance is then what
@@ -45,6 +49,7 @@ class Updater {
 
  private:
   bool improve(Moments& moments);
+  std::vector<bool> unpulled_columns(const Moments& moments) const;
   Matrix<double> tied_gaps(const Moments& moments) const;
   void tied_row(const Summary& summary, const Matrix<double>& gaps, std::size_t i, std::size_t from,
                 double* row) const;
