@@ -35,7 +35,7 @@ void register_agnes(py::module_& module) {
     const DataView values = data_view(y);
     AgnesOptions options = read_options(parameters, "method");
     options.optimal_ordering = parameters.flag("optimal_ordering");
-    options.with_children = false;
+    options.child_order = ChildOrder::none;
     return to_numpy(run(settings, [&](const Execution& execution) {
       return (is_condensed ? agnes_condensed : agnes)(values, options, execution).linkage_matrix;
     }));
@@ -47,6 +47,7 @@ void register_agnes(py::module_& module) {
     AgnesOptions options = read_options(parameters, "linkage");
     options.sample_weight = weights_view(sample_weight);
     if (!parameters.is_none("connectivity")) options.connectivity = data_view(parameters["connectivity"]);
+    if (parameters.flag("has_tree_metric")) options.child_order = ChildOrder::prim;
     parameters.flag("compute_distances");
     const bool has_threshold = !parameters.is_none("distance_threshold");
     const double threshold = has_threshold ? parameters.real("distance_threshold") : 0;

@@ -16,9 +16,15 @@ from ._data import Data, Doubles, as_data, as_weights
 from ._linkage import require_two_rows
 from ._metric import core_metric
 
+# Besides the core's own, the metrics under which scikit-learn's single linkage orders children its own way.
+_TREE_METRICS = (
+    *("braycurtis", "canberra", "dice", "hamming", "jaccard", "mahalanobis", "matching"),
+    *("rogerstanimoto", "russellrao", "seuclidean", "sokalmichener", "sokalsneath"),
+)
+
 
 class AgglomerativeClustering(ClusterMixin, Estimator):
-    """Agglomerative clustering (AGNES): merges the two closest clusters until one is left, then cuts the tree.
+    """Agglomerative clustering (AGNES): merges the two closest clusters until one is left.
 
     Single, Ward, centroid and median linkage of points take linear memory. So do the other three on up to
     three columns, and average and weighted linkage under cosine. Otherwise there is at most one condensed
@@ -130,6 +136,7 @@ class AgglomerativeClustering(ClusterMixin, Estimator):
         parameters = {
             **self.__dict__,
             "metric": core_metric(metric, source.values),
+            "has_tree_metric": metric in _TREE_METRICS,
             "connectivity": self._graph(data),
         }
         tree, children, labels, n_clusters, components = self._call_fit(

@@ -36,6 +36,13 @@ enum class AgnesStrategy {
   matrix,  ///< all pairs in float64
 };
 
+/// How `Dendrogram::children` lists the two nodes of a merge.
+enum class ChildOrder {
+  automatic,  ///< as scikit-learn does for the linkage and the metric
+  prim,       ///< for single linkage, as scikit-learn does under the metrics of its trees: nearer to row 0 first
+  none,       ///< not at all
+};
+
 struct AgnesOptions {
   Linkage linkage = Linkage::ward;
   /// Of a precomputed matrix, only the part above the diagonal counts.
@@ -47,8 +54,7 @@ struct AgnesOptions {
   std::optional<DataView> connectivity;
   /// Flips subtrees to minimise the distances between successive leaves. It takes cubic time at worst.
   bool optimal_ordering = false;
-  /// Whether to fill `Dendrogram::children`.
-  bool with_children = true;
+  ChildOrder child_order = ChildOrder::automatic;
   AgnesStrategy strategy = AgnesStrategy::automatic;
 };
 
@@ -56,7 +62,7 @@ struct AgnesOptions {
 struct Dendrogram {
   /// SciPy's matrix. Each of the n − 1 merges has two nodes, a height and a number of rows.
   Matrix<double> linkage_matrix;
-  /// The two nodes of each merge, in the order in which scikit-learn gives them.
+  /// The two nodes of each merge.
   std::vector<std::int64_t> children;
   /// The parts of the connectivity graph.
   std::size_t n_connected_components = 1;

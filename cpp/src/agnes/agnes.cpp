@@ -17,6 +17,12 @@ using namespace hierarchy;
 
 constexpr double kLeastWeight = 1e-300;  // whose reciprocal is still finite
 
+// A job of about a millisecond is over before other threads could help.
+Execution alone_if_tiny(Execution execution, double pairs, std::size_t cols) {
+  if (pairs * static_cast<double>(cols + 16) < 8e6) execution.threads = 1;
+  return execution;
+}
+
 void check_connectivity(const DataView& graph, std::size_t rows, Team& team) {
   require(graph.rows() == rows && graph.cols() == rows, "Wrong shape for connectivity matrix: (",
           graph.rows(), ", ", graph.cols(), ") when X has ", rows, " rows.");
@@ -31,8 +37,9 @@ void check_connectivity(const DataView& graph, std::size_t rows, Team& team) {
 // scikit-learn has an algorithm of its own for single linkage on points under the metrics of its trees.
 bool lists_children_as_prim(const AgnesOptions& options, const Geometry& geometry) {
   const MetricKind kind = geometry.kind();
-  return options.linkage == Linkage::single && !options.connectivity && geometry.has_norm() &&
-         kind != MetricKind::cosine && kind != MetricKind::sqeuclidean;
+  if (options.linkage != Linkage::single || options.connectivity) return false;
+  if (options.child_order != ChildOrder::automatic) return options.child_order == ChildOrder::prim;
+  return geometry.has_norm() && kind != MetricKind::cosine && kind != MetricKind::sqeuclidean;
 }
 
 Dendrogram build_tree(Distances& distances, const AgnesOptions& options, Team& team) {
@@ -62,10 +69,10 @@ Dendrogram build_tree(Distances& distances, const AgnesOptions& options, Team& t
     merges.insert(merges.begin(), first.begin(), first.end());
   }
 
-  const bool is_prim = options.with_children && lists_children_as_prim(options, distances.geometry());
+  const bool is_prim = lists_children_as_prim(options, distances.geometry());
   if (is_prim) orient_from_first_point(merges, team);
   const bool is_kruskal = options.linkage == Linkage::single && options.connectivity;
-  Dendrogram tree = assemble(merges, options.with_children, is_prim || is_kruskal, team);
+  Dendrogram tree = assemble(merges, options.child_order != ChildOrder::none, is_prim || is_kruskal, team);
   tree.n_connected_components = components;
   if (options.optimal_ordering) order_leaves(tree.linkage_matrix, distances, team);
   return tree;
@@ -78,14 +85,15 @@ Dendrogram agnes(const DataView& points, const AgnesOptions& options, const Exec
       !uses_centers(options.linkage) || Geometry(options.metric).kind() == MetricKind::euclidean,
       "Ward can only work with euclidean distances, as can centroid and median linkage: pick another linkage "
       "for this metric.");
-  Team team(execution_for(options.metric, execution));
+  const auto rows = static_cast<double>(points.rows());
+  Team team(alone_if_tiny(execution_for(options.metric, execution), rows * rows / 2, points.cols()));
   Distances distances(points, options.metric, team);
   return build_tree(distances, options, team);
 }
 
 Dendrogram agnes_condensed(const DataView& distances, const AgnesOptions& options,
                            const Execution& execution) {
-  Team team(execution);
+  Team team(alone_if_tiny(execution, static_cast<double>(distances.cols()), 0));
   Distances given(distances, !uses_centers(options.linkage), team);
   return build_tree(given, options, team);
 }

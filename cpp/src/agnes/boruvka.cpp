@@ -87,7 +87,6 @@ void Forest::join(const std::vector<char>& waits) {
                                           std::memory_order_relaxed);
     }
   }
-  const std::size_t before = edges.size();
   UnionFind sets(groups(), team_);
   for (const Buffer<Merge>& block : proposals_) {
     team_.poll();
@@ -98,7 +97,7 @@ void Forest::join(const std::vector<char>& waits) {
       if (sets.unite(own, group_[edge.b])) edges.push_back(edge);
     }
   }
-  team_.advance(edges.size() - before);
+  report_merges(team_, edges.size(), size_);
 
   Buffer<Id> renamed(groups());
   Id count = 0;

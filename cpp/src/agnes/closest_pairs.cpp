@@ -52,8 +52,7 @@ std::vector<Merge> merge_closest_pairs(Clusters& clusters, Team& team) {
       if (merges.size() + 1 == clusters.size()) return merges;
       changed_at[offer.from] = changed_at[offer.to] = static_cast<Id>(merges.size());
       clusters.merge({&merges.back(), 1});
-      team.advance();
-      team.poll();
+      report_merges(team, merges.size(), clusters.size());
     }
     Neighbor nearest;
     clusters.find_nearest({&searcher, 1}, &nearest);

@@ -1,6 +1,7 @@
 // What a merging schedule needs from a set of clusters, and the two schedules.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <limits>
@@ -31,6 +32,23 @@ struct Neighbor {
     if (other_cost < cost) *this = {other, other_cost};
   }
 };
+
+/// A serial loop over 0 to `count - 1` whose steps are short.
+template <class Body>
+void for_each_polling(std::size_t count, Team& team, const Body& body) {
+  constexpr std::size_t kSteps = 1 << 12;
+  for (std::size_t begin = 0; begin < count; begin += kSteps) {
+    if (begin > 0) team.poll();
+    for (std::size_t i = begin, end = std::min(count, begin + kSteps); i < end; ++i) body(i);
+  }
+}
+
+/// Reports that `done` of the merges between `size` clusters have been made.
+inline void report_merges(Team& team, std::size_t done, std::size_t size) {
+  team.begin_stage("merges", size - 1);
+  team.advance(done);
+  team.poll();
+}
 
 /// Clusters that start as the points 0 to `size() - 1`.
 class Clusters {

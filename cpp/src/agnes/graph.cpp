@@ -214,7 +214,6 @@ std::vector<Merge> merge_along_graph(Distances& distances, std::vector<double> w
                     }
                   });
 
-  team.begin_stage("merges", distances.size() - 1);
   std::vector<Merge> merges;
   if (linkage == Linkage::single) {
     merges = kruskal(std::move(links), distances.size(), team);

@@ -9,7 +9,7 @@ namespace {
 constexpr double kBeyondAnyCost = 1e308;  // Unlike infinity, it is safe in the update formulas.
 
 bool is_listed(const ShortList& list, Id id) {
-  return std::any_of(list.entries.begin(), list.entries.end(),
+  return std::any_of(list.begin(), list.end(),
                      [&](const Neighbor& entry) { return entry.id == id; });
 }
 
@@ -32,11 +32,13 @@ ListedClusters::ListedClusters(const Coordinates& points, Centers& centers, Team
 
 ListedClusters::ListedClusters(const Coordinates& points, Members& members, Team& team)
     : ListedClusters(points, static_cast<Centers&>(members), team) {
+  // Longer lists leave a smaller matrix, which matters more the more points there are.
+  lists_.assign(size(), ShortList(std::clamp(size() / 700, ShortList::kUsual, ShortList::kLongest)));
   renew(name_of_root_, {});
   can_renew_ = false;
   for (Id id = 0; id < size(); ++id) {
     rest_[id] = members.cost_from(rest_[id]);
-    for (Neighbor& entry : lists_[id].entries) {
+    for (Neighbor& entry : lists_[id]) {
       if (entry.id != kNone) entry.cost = members.cost_from(entry.cost);
     }
   }
@@ -50,8 +52,8 @@ void ListedClusters::renew(Span<Id> ids, const Screen::Cost& exact) {
 Neighbor ListedClusters::resolve(Id id) {
   if (centers_.is_unwieldy(id)) return {kNone, -kInfinity};
   Neighbor best;
-  ShortList updated;
-  for (const Neighbor& entry : lists_[id].entries) {
+  ShortList updated(lists_[id].length);
+  for (const Neighbor& entry : lists_[id]) {
     if (entry.id == kNone) break;
     const Id other = current(entry.id);
     if (other == id || is_listed(updated, other)) continue;
@@ -90,23 +92,24 @@ void ListedClusters::find_nearest(Span<Id> queries, Neighbor* nearest) {
 
 // Replaces the list of a union with the cheapest of what its parts listed.
 void ListedClusters::inherit(const Merge& pair) {
-  Id others[2 * ShortList::kLength];
+  if (rest_[pair.b] == -kInfinity) return lists_[pair.b].clear();
+  Id others[2 * ShortList::kLongest];
   Id* end = others;
   for (const Id part : {pair.a, pair.b}) {
-    for (const Neighbor& entry : lists_[part].entries) {
+    for (const Neighbor& entry : lists_[part]) {
       if (entry.id == kNone) break;
       const Id other = current(entry.id);
       if (other != pair.b && std::find(others, end, other) == end) *end++ = other;
     }
   }
-  ShortList list;
+  ShortList& list = lists_[pair.b];
+  list.clear();
   double& rest = rest_[pair.b];
   for (const Id* other = others; other != end; ++other) {
     const double cost = centers_.cost(pair.b, *other, rest);
     if (cost < rest) list.offer(*other, cost);
     rest = std::min(rest, list.limit());
   }
-  lists_[pair.b] = list;
 }
 
 void ListedClusters::merge(Span<Merge> pairs) {
@@ -118,7 +121,6 @@ void ListedClusters::merge(Span<Merge> pairs) {
     const bool inherits = is_reducible(linkage) && !centers_.is_unwieldy(pair.b);
     rest_[pair.b] =
         inherits ? both.cost_to(linkage, rest_of(pair.a), rest_of(pair.b), least_weight_) : -kInfinity;
-    if (!inherits) lists_[pair.a] = lists_[pair.b] = {};
     sets_.unite(pair.a, pair.b);
     name_of_root_[sets_.find(pair.b)] = pair.b;
     if (!can_renew_) continue;

@@ -16,7 +16,6 @@ namespace covey::hierarchy {
 namespace {
 
 constexpr std::size_t kSearchesPerMerge = 4;
-constexpr std::size_t kPollEvery = 1 << 16;
 
 class Rounds {
  public:
@@ -35,7 +34,7 @@ class Rounds {
       const std::size_t first = merges_.size();
       if (!queries_.empty()) {
         search();
-        for (const Id id : queries_) try_merge(id);
+        for_each_polling(queries_.size(), team_, [&](std::size_t i) { try_merge(queries_[i]); });
       } else {
         // Ties can close a cycle of three or more, whose cheapest link is a pair all the same.
         for (Id id = 0; id < nodes_.size(); ++id) try_merge(id);
@@ -45,7 +44,7 @@ class Rounds {
       if (!pairs.empty()) apply(pairs);
       budget = pairs.empty() ? std::min(2 * budget + 1, nodes_.size()) : kSearchesPerMerge * pairs.size();
       choose_queries(clusters_.knows_all_nearest() ? nodes_.size() : budget);
-      team_.poll();
+      report_merges(team_, merges_.size(), nodes_.size());
     }
   }
 
@@ -72,18 +71,17 @@ class Rounds {
   void search() {
     found_.resize(queries_.size());
     clusters_.find_nearest(queries_, found_.data());
-    for (std::size_t i = 0; i < queries_.size(); ++i) {
-      if (i % kPollEvery == kPollEvery - 1) team_.poll();
+    for_each_polling(queries_.size(), team_, [&](std::size_t i) {
       const Id id = queries_[i];
       Node& node = nodes_[id];
       node.cost = found_[i].cost;
       node.nearest = found_[i].id;
       node.state = node.nearest == kNone ? State::declined : State::current;
-      if (node.nearest == kNone) continue;
+      if (node.nearest == kNone) return;
       node.previous = kNone;
       node.next = std::exchange(nodes_[node.nearest].first_follower, id);
       if (node.next != kNone) nodes_[node.next].previous = id;
-    }
+    });
   }
 
   // The other need not point back: it is enough that nothing is nearer to it.
@@ -110,8 +108,8 @@ class Rounds {
 
   void apply(Span<Merge> pairs) {
     clusters_.merge(pairs);
-    team_.advance(pairs.size());
-    for (const Merge& pair : pairs) {
+    for_each_polling(pairs.size(), team_, [&](std::size_t i) {
+      const Merge& pair = pairs[i];
       for (const Id part : {pair.a, pair.b}) {
         for (Id id = std::exchange(nodes_[part].first_follower, kNone); id != kNone; id = nodes_[id].next) {
           nodes_[id].state = State::stale;
@@ -121,7 +119,7 @@ class Rounds {
       nodes_[pair.a].state = State::dead;
       nodes_[pair.b] = {pair.cost, pair.cost};
       newly_stale_.push_back(pair.b);
-    }
+    });
   }
 
   void choose_queries(std::size_t budget) {

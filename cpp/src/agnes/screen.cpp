@@ -16,23 +16,32 @@ Screen::Screen(const MatrixView<double>& points, Team& team)
     : team_(team),
       dims_(points.cols),
       frame_(points, false),
-      rows_(frame_.move_in(simd::pick_all(points), storage_)),
+      rows_(storage_.reserve(points.rows, round_up(dims_, simd::kernels<simd::ScreenKernels>().lanes))),
       scan_(team),
       slot_of_(points.rows),
       live_(points.rows) {
   std::iota(slot_of_.begin(), slot_of_.end(), Id{0});
   id_at_ = slot_of_;
   scan_.reset(live_);
-  for (std::size_t slot = 0; slot < live_; ++slot) distrust_if_far(slot);
-  team.poll();
-  tiles_.assign(rows_, live_, dims_, frame_);
+  PerWorker<FramedBuffer> buffers(team.size());
+  team.for_blocks({live_, rows_per_task(8 * dims_)}, [&](std::size_t begin, std::size_t end, std::size_t worker) {
+    store(points.slice(begin, end), begin, buffers[worker]);
+  });
+  tiles_.assign(rows_, live_, dims_, frame_, team_);
 }
 
-void Screen::distrust_if_far(std::size_t slot) {
-  if (frame_.is_usable() && rows_.norms[slot] < simd::kLargestScreenNorm) return;
-  std::fill_n(rows_.values + slot * rows_.stride, rows_.stride, 0.0F);
-  rows_.norms[slot] = 0;
-  scan_.spread[slot] = kUntrusted;
+void Screen::store(const MatrixView<double>& points, std::size_t first_slot, FramedBuffer& buffer) {
+  const simd::FramedRows framed = frame_.move_in(simd::pick_all(points), buffer);
+  for (std::size_t i = 0, slot = first_slot; i < points.rows; ++i, ++slot) {
+    if (frame_.is_usable() && framed.norms[i] < simd::kLargestScreenNorm) {
+      std::copy_n(framed.values + i * framed.stride, rows_.stride, rows_.values + slot * rows_.stride);
+      rows_.norms[slot] = framed.norms[i];
+    } else {
+      std::fill_n(rows_.values + slot * rows_.stride, rows_.stride, 0.0F);
+      rows_.norms[slot] = 0;
+      scan_.spread[slot] = kUntrusted;
+    }
+  }
 }
 
 void Screen::set_leverage(Id id, double leverage) {
@@ -41,11 +50,8 @@ void Screen::set_leverage(Id id, double leverage) {
 
 void Screen::move(Id id, const double* point, double spread) {
   const std::size_t slot = slot_of_[id];
-  const simd::FramedRows framed = frame_.move_in(simd::pick_all(MatrixView<double>{point, 1, dims_}), moved_);
-  std::copy_n(framed.values, rows_.stride, rows_.values + slot * rows_.stride);
-  rows_.norms[slot] = framed.norms[0];
   scan_.spread[slot] = static_cast<float>(std::min(spread * frame_.scale() * frame_.scale(), 1e30));
-  distrust_if_far(slot);
+  store({point, 1, dims_}, slot, moved_);
   tiles_.update(rows_, id_at_.size(), slot);
 }
 
@@ -61,6 +67,7 @@ void Screen::drop_removed() {
   scan_.reset(live_);
   Id slot = 0;
   for (std::size_t old = 0; old < id_at_.size(); ++old) {
+    if (old % 256 == 0) team_.poll();
     if (id_at_[old] == kNone) continue;
     if (slot != old)
       std::copy_n(rows_.values + old * rows_.stride, rows_.stride, rows_.values + slot * rows_.stride);
@@ -72,7 +79,7 @@ void Screen::drop_removed() {
     ++slot;
   }
   id_at_.resize(live_);
-  tiles_.assign(rows_, live_, dims_, frame_);
+  tiles_.assign(rows_, live_, dims_, frame_, team_);
 }
 
 std::vector<Id> Screen::renew(Span<Id> ids, const Cost& exact, ShortList* lists) {
@@ -84,7 +91,7 @@ std::vector<Id> Screen::renew(Span<Id> ids, const Cost& exact, ShortList* lists)
   const double scale = frame_.scale() * frame_.scale();
   ListScan<float>::Recheck recheck;
   std::vector<Id> renewed = renews_all ? id_at_ : std::vector<Id>(ids.begin(), ids.end());
-  std::vector<ShortList> found(renewed.size());
+  std::vector<ShortList> found(renewed.size(), ShortList(lists[0].length));
   if (exact) recheck = [&](Id a, Id b) { return exact(id_at_[a], id_at_[b]); };
   scan_.unit = exact ? scale : 1;
   const auto tiles_from = [&](const simd::FramedRows& rows) {
@@ -106,7 +113,7 @@ std::vector<Id> Screen::renew(Span<Id> ids, const Cost& exact, ShortList* lists)
     scan_.scan_some(slots, dims_, tiles_from(queries), recheck, found.data());
   }
   for (std::size_t i = 0; i < renewed.size(); ++i) {
-    for (Neighbor& entry : found[i].entries) {
+    for (Neighbor& entry : found[i]) {
       if (entry.id != kNone) entry = {id_at_[entry.id], exact ? entry.cost : entry.cost * kRounding / scale};
     }
     lists[renewed[i]] = found[i];

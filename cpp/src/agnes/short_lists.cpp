@@ -57,7 +57,6 @@ void ListScan<T>::scan_all(const Tile& tile, const Recheck& recheck, ShortList* 
   const auto sift = simd::kernels<simd::SiftKernels<T>>().sift;
   const Blocks blocks{size_, kWidth};
   const std::size_t count = blocks.number();
-  std::fill_n(lists, size_, ShortList{});
   Buffer<T> limits(spread.size(), std::numeric_limits<T>::infinity());
   const auto scan_tile = [&](std::size_t first, std::size_t second, std::size_t worker) {
     const RowRange from{blocks.begin(first), blocks.end(first)};
@@ -84,6 +83,7 @@ void ListScan<T>::scan_all(const Tile& tile, const Recheck& recheck, ShortList* 
   // The tiles whose two blocks have one sum share no row, so they need no locks and have no order.
   const std::size_t step = scattering_step(count);
   std::vector<std::size_t> firsts;
+  team_.begin_stage("neighbours", count);
   for (std::size_t turn = 0; turn < count; ++turn) {
     const auto partner = [&](std::size_t block) { return (turn * step + count - block) % count; };
     firsts.clear();
@@ -93,6 +93,7 @@ void ListScan<T>::scan_all(const Tile& tile, const Recheck& recheck, ShortList* 
     team_.for_each(firsts.size(), [&](std::size_t task, std::size_t worker) {
       scan_tile(firsts[task], partner(firsts[task]), worker);
     });
+    team_.advance();
   }
 }
 
@@ -108,8 +109,7 @@ void ListScan<T>::scan_some(Span<Id> queries, std::size_t pair_cost, const Tile&
       std::clamp<std::size_t>(size_ * pair_cost / kLeastSliceCost, 1, ceil_div(kLeastTasks, rows.number()));
   const std::size_t step = scattering_step(columns.number());
   static constexpr T kNoLimits[kWidth] = {};
-  std::vector<ShortList> others((slices - 1) * queries.size());
-  std::fill_n(lists, queries.size(), ShortList{});
+  std::vector<ShortList> others((slices - 1) * queries.size(), lists[0]);
   team_.for_each(rows.number() * slices, [&](std::size_t task, std::size_t worker) {
     const RowRange from{rows.begin(task / slices), rows.end(task / slices)};
     const std::size_t slice = task % slices;
@@ -132,7 +132,7 @@ void ListScan<T>::scan_some(Span<Id> queries, std::size_t pair_cost, const Tile&
     }
   });
   for (std::size_t i = 0; i < others.size(); ++i) {
-    for (const Neighbor& entry : others[i].entries) lists[i % queries.size()].offer(entry.id, entry.cost);
+    for (const Neighbor& entry : others[i]) lists[i % queries.size()].offer(entry.id, entry.cost);
   }
 }
 

@@ -1,6 +1,7 @@
 // Short lists of nearest neighbours, gathered from tiles of all the pairs.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <functional>
 #include <vector>
@@ -14,22 +15,32 @@ namespace covey::hierarchy {
 
 /// The cheapest neighbours so far, cheapest first. Unused entries are kNone at an infinite cost.
 struct ShortList {
-  static constexpr std::size_t kLength = 8;
+  static constexpr std::size_t kUsual = 8;
+  static constexpr std::size_t kLongest = 24;
+
+  explicit ShortList(std::size_t wanted = kUsual) : length(wanted) {}
+
+  Neighbor* begin() { return entries.data(); }
+  Neighbor* end() { return entries.data() + length; }
+  const Neighbor* begin() const { return entries.data(); }
+  const Neighbor* end() const { return entries.data() + length; }
+  void clear() { std::fill(begin(), end(), Neighbor{}); }
 
   /// No neighbour that was offered and is not listed costs less.
-  double limit() const { return entries.back().cost; }
+  double limit() const { return entries[length - 1].cost; }
 
   void offer(Id id, double cost) {
     if (!(cost < limit())) return;
-    std::size_t place = kLength - 1;
+    std::size_t place = length - 1;
     for (; place > 0 && cost < entries[place - 1].cost; --place) entries[place] = entries[place - 1];
     entries[place] = {id, cost};
   }
 
-  std::array<Neighbor, kLength> entries;
+  std::size_t length;
+  std::array<Neighbor, kLongest> entries;
 };
 
-/// Fills lists for slots, from tiles of values of type T (see simd::TileTerms).
+/// Fills empty lists for slots, from tiles of values of type T (see simd::TileTerms).
 template <class T>
 class ListScan {
  public:

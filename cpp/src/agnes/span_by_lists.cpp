@@ -26,7 +26,7 @@ std::vector<Merge> span_by_lists(std::size_t size, const Renew& renew, Team& tea
   std::vector<char> waits;
   for (int tries = 0; forest.groups() > 1;) {
     forest.survey(true, [&](Id point) {
-      for (const Neighbor& entry : lists[point].entries) {
+      for (const Neighbor& entry : lists[point]) {
         if (entry.id == kNone || group[entry.id] != group[point]) return entry;
       }
       return Neighbor{};
@@ -65,7 +65,7 @@ std::vector<Merge> span_by_screen(const Coordinates& points, Team& team) {
                       for (std::size_t i = begin; i < end; ++i) {
                         const Id point = renewed[i];
                         rest[point] = lists[point].limit();
-                        for (const Neighbor& entry : std::exchange(lists[point], {}).entries) {
+                        for (const Neighbor& entry : std::exchange(lists[point], ShortList())) {
                           if (entry.id != kNone)
                             lists[point].offer(entry.id, points.reduced(point, entry.id));
                         }
@@ -83,6 +83,7 @@ std::vector<Merge> span_by_tiles(Distances& distances, Team& team) {
   };
   const auto renew = [&](const Forest& forest, const std::vector<Id>&, bool, ShortList* lists, double* rest) {
     std::copy_n(forest.group(), scan.size(), scan.group.begin());
+    std::for_each(lists, lists + scan.size(), std::mem_fn(&ShortList::clear));
     scan.scan_all(tile, {}, lists);
     std::transform(lists, lists + scan.size(), rest, std::mem_fn(&ShortList::limit));
   };

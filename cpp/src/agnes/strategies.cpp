@@ -20,10 +20,9 @@ using Strategy = AgnesStrategy;
 constexpr std::size_t kFewPoints = 200;      // up to which a matrix is quickest
 constexpr std::size_t kFewMembers = 1500;    // the same, where the alternative ends in a matrix too
 constexpr std::size_t kLastClusters = 2048;  // that average linkage in a tree leaves to a matrix: 17 MB
-constexpr std::size_t kMostListedMembers = 24;
+constexpr std::size_t kMostListedMembers = 48;
 
 std::vector<Merge> merge_all(Clusters& clusters, Linkage linkage, Team& team) {
-  team.begin_stage("merges", clusters.size() - 1);
   if (!is_reducible(linkage)) return merge_closest_pairs(clusters, team);
   std::vector<Merge> merges;
   merge_reciprocal_pairs(clusters, 1, merges, team);
@@ -87,7 +86,7 @@ bool prunes_well(BoxTree& tree, const Coordinates& points, Linkage linkage) {
   }
   // A block of the tree costs as much as about this many leaves' worth of pairs in a scan.
   const std::size_t dearer = linkage == Linkage::single ? (points.geometry.norm() == Norm::l2 ? 20 : 8) : 30;
-  return tested * dearer < kTrials * tree.leaves();
+  return tested * dearer < kTrials * (tree.leaves() + 500);
 }
 
 // The tree, with the points sorted into its order, if it is the way to go.
@@ -133,7 +132,7 @@ std::vector<Merge> merge_in_tree(const Coordinates& points, std::unique_ptr<BoxT
 
 // Merging what short lists can settle leaves a matrix several times smaller, for the price of one screen.
 std::vector<Merge> merge_listed_members(const Coordinates& points, Linkage linkage, Team& team) {
-  Triangle::require_room(points.size() / 2);
+  Triangle::require_room(points.size() / 3);
   Members members(points, linkage, team);
   members.set_largest(kMostListedMembers);
   std::vector<Merge> merges;
@@ -151,7 +150,6 @@ std::vector<Merge> merge_points(Coordinates& points, Linkage linkage, Strategy s
       points.size() <= (is_direct ? kFewPoints : kFewMembers)) {
     strategy = Strategy::matrix;
   }
-  team.begin_stage("merges", points.size() - 1);
   if (auto tree = plant_tree(points, linkage, strategy, team))
     return merge_in_tree(points, std::move(tree), linkage, team);
   const bool can_screen = strategy != Strategy::matrix && points.geometry.norm() == Norm::l2;
@@ -161,7 +159,7 @@ std::vector<Merge> merge_points(Coordinates& points, Linkage linkage, Strategy s
     ListedClusters clusters(points, centers, team);
     return merge_all(clusters, linkage, team);
   }
-  if (can_screen && (strategy == Strategy::screen || points.dims <= 128 || points.size() > 20000)) {
+  if (can_screen && (strategy == Strategy::screen || points.dims <= 512 || points.size() > 20000)) {
     return merge_listed_members(points, linkage, team);
   }
   return merge_in_matrix(point_costs(points, linkage, team), points.weights, linkage, team);
@@ -203,7 +201,6 @@ std::vector<Merge> merge_freely(Distances& distances, std::vector<double> weight
   std::vector<Merge> merges;
   if (distances.coordinates() != nullptr) merges = merge_coordinates(distances, weights, options, team);
   if (merges.empty()) {
-    team.begin_stage("merges", distances.size() - 1);
     merges = linkage == Linkage::single
                  ? span_by_tiles(distances, team)
                  : merge_in_matrix(row_costs(distances, linkage), std::move(weights), linkage, team);

@@ -90,10 +90,11 @@ void TreeClusters::merge(Span<Merge> pairs) {
   pairs.size() == 1 ? merge_centers(0, 1, 0) : team_.for_blocks({pairs.size(), kPairsPerTask}, merge_centers);
   live_ -= pairs.size();
   if (live_ > simd::kFanOut && kShrinkToRebuild * live_ < id_at_.size()) return rebuild();
-  for (const Merge& pair : pairs) {
+  for_each_polling(pairs.size(), team_, [&](std::size_t i) {
+    const Merge& pair = pairs[i];
     tree_->remove(position_of_[pair.a]);
     tree_->move(position_of_[pair.b], centers_.center(pair.b), centers_.leverage(pair.b));
-  }
+  });
 }
 
 }  // namespace covey::hierarchy

@@ -1,0 +1,198 @@
+import itertools
+
+import numpy as np
+import pytest
+import scipy.sparse
+from child_process import linux_only, run_python
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy.cluster import hierarchy
+from scipy.spatial.distance import pdist, squareform
+from sklearn.metrics.pairwise import haversine_distances
+
+import covey
+
+METHODS = ["single", "complete", "average", "weighted", "ward", "centroid", "median"]
+ANY_METRIC = METHODS[:4]
+rng = np.random.default_rng
+
+
+def blobs(rows, columns):
+    random = rng(rows + columns)
+    return 5 * random.normal(size=(12, columns))[random.integers(12, size=rows)] + random.normal(size=(rows, columns))
+
+
+def assert_same_tree(got, wanted, rtol=1e-10):
+    assert_array_equal(got[:, [0, 1, 3]], wanted[:, [0, 1, 3]])
+    assert_allclose(got[:, 2], wanted[:, 2], rtol=rtol, atol=1e-15)
+
+
+@pytest.mark.parametrize("shape", [(2, 1), (3, 2), (90, 5), (1600, 2), (1600, 7), (1600, 40)], ids=str)
+@pytest.mark.parametrize("method", METHODS)
+def test_equals_scipy_on_points(method, shape):
+    X = blobs(*shape)
+    assert_same_tree(covey.linkage(X, method), hierarchy.linkage(X, method))
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_equals_scipy_on_condensed_distances(method):
+    distances = pdist(blobs(700, 6))
+    distances.flags.writeable = False
+    assert_same_tree(covey.linkage(distances, method), hierarchy.linkage(distances, method))
+    strided = rng(0).permutation(np.arange(1, 381, dtype=np.float32))[::-2] + 1000
+    assert_same_tree(covey.linkage(strided, method), hierarchy.linkage(strided, method))
+
+
+@pytest.mark.parametrize("method", ["single", "average"])
+def test_condensed_values_may_be_negative(method):
+    values = rng(0).normal(size=45)
+    assert_same_tree(covey.linkage(values, method), hierarchy.linkage(values, method))
+
+
+@pytest.mark.parametrize("metric", ["cityblock", "chebyshev", "sqeuclidean", "cosine", "correlation", "seuclidean"])
+@pytest.mark.parametrize("method", ANY_METRIC)
+def test_equals_scipy_under_other_metrics(method, metric):
+    X = blobs(300, 9)
+    assert_same_tree(covey.linkage(X, method, metric), hierarchy.linkage(X, method, metric), 1e-9)
+
+
+@pytest.mark.parametrize("method", ANY_METRIC)
+def test_measures_on_the_globe(method):
+    degrees = rng(1).uniform([-80, -180], [80, 180], (1600, 2))
+    wanted = hierarchy.linkage(squareform(haversine_distances(np.radians(degrees)), checks=False), method)
+    assert_same_tree(covey.linkage(np.radians(degrees), method, "haversine"), wanted, 1e-7)
+    assert_same_tree(covey.linkage(degrees, method, "geo"), wanted * [1, 1, 6371008.8, 1], 1e-7)
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_takes_sparse_rows(method):
+    X = scipy.sparse.random_array((120, 40), density=0.4, rng=rng(2))
+    assert_same_tree(covey.linkage(X, method), hierarchy.linkage(X.toarray(), method), 1e-8)
+
+
+def test_takes_a_function_of_two_rows():
+    X = blobs(30, 3)
+    got = covey.linkage(X.tolist(), "average", lambda u, v: np.abs(u - v).sum())
+    assert_same_tree(got, hierarchy.linkage(X, "average", "cityblock"))
+
+
+@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("columns", [2, 40])
+def test_far_groups_keep_their_digits(method, columns):
+    X = blobs(400, columns)
+    X[::2] += 1.7e9
+    assert_same_tree(covey.linkage(X, method), hierarchy.linkage(X, method), 1e-9)
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_many_identical_rows(method):
+    tree = covey.linkage(np.ones((200_000, 2)), method)
+    assert not tree[:, 2].any()
+    assert tree[-1, 3] == 200_000
+
+
+def test_single_linkage_of_a_line_is_its_gaps():
+    gaps = np.arange(1.0, 100_000)
+    assert_array_equal(covey.linkage(np.r_[0, np.cumsum(gaps)][:, None])[:, 2], gaps)
+
+
+@pytest.mark.parametrize("shape", [(60_000, 2), (20_000, 4), (3000, 33)], ids=str)
+def test_large_ward_tree_adds_up_to_the_sum_of_squares(shape):
+    X = blobs(*shape).round(1)
+    tree = covey.linkage(X, "ward", n_jobs=3)
+    assert (tree[:, 2] ** 2).sum() / 2 == pytest.approx(X.var(axis=0).sum() * len(X), rel=1e-11)
+    assert hierarchy.is_monotonic(tree)
+    assert_array_equal(tree, covey.linkage(X, "ward", n_jobs=1))
+
+
+def test_large_single_linkage_is_the_spanning_tree():
+    X = blobs(30_000, 2)
+    triangles = scipy.spatial.Delaunay(X).simplices
+    a, b = np.unique(np.sort(np.r_[triangles[:, :2], triangles[:, 1:], triangles[:, ::2]]), axis=0).T
+    graph = scipy.sparse.csr_array((np.linalg.norm(X[a] - X[b], axis=1), (a, b)), shape=(len(X), len(X)))
+    wanted = np.sort(scipy.sparse.csgraph.minimum_spanning_tree(graph).data)
+    assert_allclose(covey.linkage(X)[:, 2], wanted, rtol=1e-12)
+    assert_array_equal(covey.linkage(X.round(1), n_jobs=1), covey.linkage(X.round(1), n_jobs=3))
+
+
+def tour_length(tree, square):
+    order = hierarchy.leaves_list(tree)
+    return square[order[:-1], order[1:]].sum()
+
+
+@pytest.mark.parametrize("method", ["single", "average", "centroid"])
+def test_optimal_ordering_is_the_best_of_all_flips(method):
+    X = blobs(9, 3)
+    square, plain = squareform(pdist(X)), covey.linkage(X, method)
+    flipped = plain[:, [1, 0, 2, 3]]
+    lengths = [tour_length(np.where(np.array(flips)[:, None], flipped, plain), square) for flips in itertools.product([0, 1], repeat=8)]
+    for given in X, pdist(X):
+        ordered = covey.linkage(given, method, optimal_ordering=True)
+        assert tour_length(ordered, square) == pytest.approx(min(lengths))
+        assert_array_equal(np.sort(ordered[:, :2]), plain[:, :2])
+
+
+@pytest.mark.parametrize("method", ["single", "ward"])
+def test_optimal_ordering_finds_the_order_of_a_line(method):
+    X = rng(3).random((700, 1))
+    steps = np.diff(X[hierarchy.leaves_list(covey.linkage(X, method, optimal_ordering=True)), 0])
+    assert (steps > 0).all() or (steps < 0).all()
+
+
+def test_optimal_ordering_is_no_longer_than_scipys():
+    X = blobs(250, 5)
+    ours, theirs = (link(X, "average", optimal_ordering=True) for link in (covey.linkage, hierarchy.linkage))
+    assert tour_length(ours, squareform(pdist(X))) <= tour_length(theirs, squareform(pdist(X))) + 1e-9
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (([1.0, 2.0],), "no such number"),
+        (([],), "empty distance matrix"),
+        (([1.0, np.nan, 2.0],), "rows 0 and 2"),
+        (([1.0, 2.0, np.inf], "average"), "rows 1 and 2"),
+        (([1.0, -2.0, 3.0], "ward"), "rows 0 and 2"),
+        (([[1.0, 2.0]],), "minimum of 2"),
+        ((np.ones((2, 2, 2)),), "2D"),
+        (([[1.0], [np.nan]],), "NaN at row 1"),
+        ((np.eye(3), "nearest"), "'method'"),
+        ((np.eye(3), "median", "cosine"), "euclidean"),
+        (([[0.0], [1.0]], "single", "cosine"), "zero vector"),
+        ((np.eye(3), "single", lambda u, v: np.inf), "finite"),
+    ],
+)
+def test_refuses_bad_input(arguments, message):
+    with pytest.raises(ValueError, match=message):
+        covey.linkage(*arguments)
+
+
+def test_warns_of_a_square_distance_matrix():
+    with pytest.warns(hierarchy.ClusterWarning, match="uncondensed"):
+        covey.linkage(squareform(pdist(blobs(5, 2))))
+
+
+@pytest.mark.parametrize("options", [{"metric": "cityblock"}, {"metric": "euclidean"}, {"optimal_ordering": True}])
+def test_refuses_a_matrix_that_cannot_fit(options):
+    with pytest.raises(MemoryError, match="needs"):
+        covey.linkage(rng(0).random((1_500_000, 7), np.float32), "complete", **options)
+
+
+def test_imports_only_numpy():
+    code = "import sys, covey; covey.linkage([[0], [1]]); print({'scipy', 'sklearn'} & set(sys.modules))"
+    assert run_python(code) == "set()"
+
+
+@linux_only
+def test_holds_no_matrix_where_it_promises_none():
+    growth = run_python("""
+        import resource, numpy as np, covey
+        low, high = (np.random.default_rng(0).normal(size=shape) for shape in [(10_000, 3), (6000, 16)])
+        before = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+        for method in "complete", "average", "weighted":
+            covey.linkage(low, method, "cityblock", n_jobs=2)
+        for method in "single", "ward", "centroid", "median":
+            covey.linkage(high, method, n_jobs=2)
+        covey.linkage(high, "average", "cosine", n_jobs=2)
+        print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before)
+    """)
+    assert int(growth) < 70_000  # kB; the smaller matrix would take 144,000
