@@ -11,16 +11,20 @@ using namespace covey;
 using hard_points::Case;
 using std::size_t;
 
-const std::vector<Linkage> kLinkages = {Linkage::single, Linkage::complete, Linkage::average, Linkage::weighted,
-                                        Linkage::ward,   Linkage::centroid, Linkage::median};
-const std::vector<AgnesStrategy> kStrategies = {AgnesStrategy::tree, AgnesStrategy::screen, AgnesStrategy::matrix};
+const std::vector<Linkage> kLinkages = {Linkage::single,   Linkage::complete, Linkage::average,
+                                        Linkage::weighted, Linkage::ward,     Linkage::centroid,
+                                        Linkage::median};
+const std::vector<AgnesStrategy> kStrategies = {AgnesStrategy::tree, AgnesStrategy::screen,
+                                                AgnesStrategy::matrix};
 constexpr double kFar = std::numeric_limits<double>::infinity();
 
 Matrix<double> distances_of(const Matrix<double>& points, const Metric& metric) {
   Matrix<double> distances(points.rows, points.rows);
   const std::vector<double> origin(points.cols);
   const auto scale_of = [&](size_t i) {
-    return metric.kind == MetricKind::cosine ? std::sqrt(hard_points::squared(points.row(i), origin.data(), points.cols)) : 1;
+    return metric.kind == MetricKind::cosine
+               ? std::sqrt(hard_points::squared(points.row(i), origin.data(), points.cols))
+               : 1;
   };
   for (size_t i = 0; i < points.rows; ++i) {
     for (size_t k = 0; k < i; ++k) {
@@ -47,18 +51,26 @@ Matrix<double> distances_of(const Matrix<double>& points, const Metric& metric) 
 // The textbook's update of the cost from cluster k to the union of a and b, whose weights are given.
 double updated(Linkage linkage, double ka, double kb, double ab, double a, double b, double k) {
   switch (linkage) {
-    case Linkage::single: return std::min(ka, kb);
-    case Linkage::complete: return std::max(ka, kb);
-    case Linkage::average: return (a * ka + b * kb) / (a + b);
-    case Linkage::weighted: return (ka + kb) / 2;
-    case Linkage::ward: return ((a + k) * ka + (b + k) * kb - k * ab) / (a + b + k);
-    case Linkage::centroid: return (a * ka + b * kb) / (a + b) - a * b * ab / ((a + b) * (a + b));
-    default: return (ka + kb) / 2 - ab / 4;
+    case Linkage::single:
+      return std::min(ka, kb);
+    case Linkage::complete:
+      return std::max(ka, kb);
+    case Linkage::average:
+      return (a * ka + b * kb) / (a + b);
+    case Linkage::weighted:
+      return (ka + kb) / 2;
+    case Linkage::ward:
+      return ((a + k) * ka + (b + k) * kb - k * ab) / (a + b + k);
+    case Linkage::centroid:
+      return (a * ka + b * kb) / (a + b) - a * b * ab / ((a + b) * (a + b));
+    default:
+      return (ka + kb) / 2 - ab / 4;
   }
 }
 
 // Replays the tree on a full matrix, and returns the first merge that breaks the definition, or -1.
-int first_wrong_merge(const Matrix<double>& tree, Matrix<double> costs, std::vector<double> weights, Linkage linkage) {
+int first_wrong_merge(const Matrix<double>& tree, Matrix<double> costs, std::vector<double> weights,
+                      Linkage linkage) {
   const size_t rows = costs.rows;
   weights.resize(rows, 1);
   const bool is_squared = linkage >= Linkage::ward;
@@ -100,7 +112,8 @@ int first_wrong_merge(const Matrix<double>& tree, Matrix<double> costs, std::vec
     for (const size_t k : live) {
       if (k == b) continue;
       const bool was_nearest = std::min(costs(k, a), costs(k, b)) == nearest[k];
-      costs(k, b) = costs(b, k) = updated(linkage, costs(k, a), costs(k, b), cost, weights[a], weights[b], weights[k]);
+      costs(k, b) = costs(b, k) =
+          updated(linkage, costs(k, a), costs(k, b), cost, weights[a], weights[b], weights[k]);
       nearest[k] = was_nearest ? least_from(k) : std::min(nearest[k], costs(k, b));
     }
     weights[b] += weights[a];
@@ -121,7 +134,8 @@ void check_strategies(const Case& data, const Metric& metric) {
            static_cast<int>(strategy));
       options.linkage = linkage;
       options.strategy = strategy;
-      CHECK(first_wrong_merge(agnes(data.view, options, {1, {}}).linkage_matrix, distances, data.weights, linkage) == -1);
+      CHECK(first_wrong_merge(agnes(data.view, options, {1, {}}).linkage_matrix, distances, data.weights,
+                              linkage) == -1);
     }
   }
 }
@@ -130,14 +144,17 @@ void check_strategies(const Case& data, const Metric& metric) {
 
 TEST_CASE("every strategy merges a closest pair each time") {
   const auto check = [](const Case& data) { check_strategies(data, {}); };
-  hard_points::for_each_case({{2, 1, 0}, {7, 2, 0}, {70, 1, 0}, {130, 3, 0}, {90, 19, 0}}, hard_points::kKinds, check);
+  hard_points::for_each_case({{2, 1, 0}, {7, 2, 0}, {70, 1, 0}, {130, 3, 0}, {90, 19, 0}},
+                             hard_points::kKinds, check);
   hard_points::for_each_case({{420, 2, 0}}, {"blobs", "sorted"}, check);
 }
 
 TEST_CASE("every strategy merges a closest pair under the other metrics") {
-  for (const Metric& metric : {Metric(MetricKind::manhattan), Metric(MetricKind::chebyshev), Metric(MetricKind::sqeuclidean),
-                               Metric(MetricKind::minkowski, 3), Metric(MetricKind::minkowski, 0.5)}) {
-    hard_points::for_each_case({{60, 3, 0}}, {"blobs", "lattice", "offset"}, [&](const Case& data) { check_strategies(data, metric); });
+  for (const Metric& metric :
+       {Metric(MetricKind::manhattan), Metric(MetricKind::chebyshev), Metric(MetricKind::sqeuclidean),
+        Metric(MetricKind::minkowski, 3), Metric(MetricKind::minkowski, 0.5)}) {
+    hard_points::for_each_case({{60, 3, 0}}, {"blobs", "lattice", "offset"},
+                               [&](const Case& data) { check_strategies(data, metric); });
   }
   hard_points::for_each_case({{100, 3, 0}, {100, 12, 0}}, {"blobs", "duplicates"},
                              [](const Case& data) { check_strategies(data, MetricKind::cosine); });
@@ -157,9 +174,11 @@ TEST_CASE("condensed and precomputed distances give trees that keep the definiti
     options.sample_weight = data.weights;
     for (const Linkage linkage : kLinkages) {
       options.linkage = linkage;
-      const Dendrogram tree = agnes_condensed(MatrixView<double>{condensed.data(), 1, condensed.size()}, options);
+      const Dendrogram tree =
+          agnes_condensed(MatrixView<double>{condensed.data(), 1, condensed.size()}, options);
       CHECK(first_wrong_merge(tree.linkage_matrix, distances, data.weights, linkage) == -1);
-      if (linkage < Linkage::ward) CHECK(agnes(square, options).linkage_matrix.values == tree.linkage_matrix.values);
+      if (linkage < Linkage::ward)
+        CHECK(agnes(square, options).linkage_matrix.values == tree.linkage_matrix.values);
     }
   });
 }
@@ -192,9 +211,11 @@ TEST_CASE("merges sort stably, whatever their costs") {
         merges.push_back({static_cast<hierarchy::Id>(merges.size()), 0, cost});
       }
       std::vector<hierarchy::Merge> wanted = merges;
-      std::stable_sort(wanted.begin(), wanted.end(), [](const auto& x, const auto& y) { return x.cost < y.cost; });
+      std::stable_sort(wanted.begin(), wanted.end(),
+                       [](const auto& x, const auto& y) { return x.cost < y.cost; });
       hierarchy::sort_by_cost(merges, team);
-      CHECK(std::equal(merges.begin(), merges.end(), wanted.begin(), [](const auto& x, const auto& y) { return x.a == y.a; }));
+      CHECK(std::equal(merges.begin(), merges.end(), wanted.begin(),
+                       [](const auto& x, const auto& y) { return x.a == y.a; }));
     }
   }
 }

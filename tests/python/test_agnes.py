@@ -32,7 +32,9 @@ def assert_equals_sklearn(rows, **parameters):
     assert hierarchy.is_valid_linkage(got.linkage_matrix_)
 
 
-@pytest.mark.parametrize("cut", [{"n_clusters": k} for k in (1, 7, 150, 399)] + [{"n_clusters": None, "distance_threshold": 0.6}])
+@pytest.mark.parametrize(
+    "cut", [{"n_clusters": k} for k in (1, 7, 150, 399)] + [{"n_clusters": None, "distance_threshold": 0.6}]
+)
 @pytest.mark.parametrize("linkage", SHARED_LINKAGES)
 @pytest.mark.parametrize("connectivity", [None, kneighbors_graph(X, 6)], ids=["free", "graph"])
 def test_equals_sklearn(connectivity, linkage, cut):
@@ -55,7 +57,9 @@ def test_single_linkage_numbers_as_sklearn_under_its_other_tree_metrics(metric):
 @pytest.mark.parametrize("linkage", SHARED_LINKAGES)
 def test_completes_a_disconnected_graph_as_sklearn_does(linkage):
     with pytest.warns(UserWarning, match="connected components"):
-        assert_equals_sklearn(X[:90], n_clusters=5, linkage=linkage, connectivity=lambda rows: kneighbors_graph(rows, 1))
+        assert_equals_sklearn(
+            X[:90], n_clusters=5, linkage=linkage, connectivity=lambda rows: kneighbors_graph(rows, 1)
+        )
 
 
 def test_graph_takes_precomputed_distances_and_a_dense_matrix():
@@ -66,7 +70,10 @@ def test_graph_takes_precomputed_distances_and_a_dense_matrix():
 @pytest.mark.parametrize("linkage", LINKAGES)
 def test_a_full_graph_constrains_nothing(linkage):
     weights = rng(1).integers(0, 4, 60)
-    free, linked = (AGNES(linkage=linkage, connectivity=graph).fit(X[:60], sample_weight=weights) for graph in (None, np.ones((60, 60))))
+    free, linked = (
+        AGNES(linkage=linkage, connectivity=graph).fit(X[:60], sample_weight=weights)
+        for graph in (None, np.ones((60, 60)))
+    )
     assert_allclose(linked.linkage_matrix_, free.linkage_matrix_, rtol=1e-10)
 
 
@@ -76,7 +83,10 @@ def test_cuts_hold_with_ties_and_inversions(seed, linkage, columns, rows):
     for k in range(1, rows + 1):
         assert set(model.cut(n_clusters=k)) == set(range(k))
     for height in np.unique(model.distances_):
-        labels, wanted = model.cut(height=height), hierarchy.fcluster(model.linkage_matrix_, height, "distance")
+        labels, wanted = (
+            model.cut(height=height),
+            hierarchy.fcluster(model.linkage_matrix_, height, "distance"),
+        )
         assert_array_equal(labels[:, None] == labels, wanted[:, None] == wanted)
 
 
@@ -98,7 +108,9 @@ def test_weights_equal_repeats(linkage, columns):
     assert not model.distances_[: (~kept).sum()].any()
     assert model.linkage_matrix_[-1, 3] == len(rows)
     finest = model.cut(kept.sum())
-    assert_array_equal(finest[~kept], finest[kept][pairwise_distances(rows[~kept], rows[kept]).argmin(axis=1)])
+    assert_array_equal(
+        finest[~kept], finest[kept][pairwise_distances(rows[~kept], rows[kept]).argmin(axis=1)]
+    )
 
 
 def test_one_weighted_row_takes_all_the_others():
@@ -153,7 +165,9 @@ def test_refuses_sparse_precomputed_distances():
         AGNES(linkage="single", metric="precomputed").fit(scipy.sparse.eye_array(4))
 
 
-@pytest.mark.parametrize("cut", [{}, {"n_clusters": 2, "height": 1}, {"n_clusters": 0}, {"n_clusters": 1.5}, {"height": -1}])
+@pytest.mark.parametrize(
+    "cut", [{}, {"n_clusters": 2, "height": 1}, {"n_clusters": 0}, {"n_clusters": 1.5}, {"height": -1}]
+)
 def test_refuses_bad_cuts(cut):
     with pytest.raises(ValueError, match=r"n_clusters|height"):
         AGNES().fit(X[:10]).cut(**cut)

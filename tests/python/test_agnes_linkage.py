@@ -3,13 +3,13 @@ import itertools
 import numpy as np
 import pytest
 import scipy.sparse
-from child_process import linux_only, run_python
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.cluster import hierarchy
 from scipy.spatial.distance import pdist, squareform
 from sklearn.metrics.pairwise import haversine_distances
 
 import covey
+from child_process import linux_only, run_python
 
 METHODS = ["single", "complete", "average", "weighted", "ward", "centroid", "median"]
 ANY_METRIC = METHODS[:4]
@@ -18,7 +18,9 @@ rng = np.random.default_rng
 
 def blobs(rows, columns):
     random = rng(rows + columns)
-    return 5 * random.normal(size=(12, columns))[random.integers(12, size=rows)] + random.normal(size=(rows, columns))
+    return 5 * random.normal(size=(12, columns))[random.integers(12, size=rows)] + random.normal(
+        size=(rows, columns)
+    )
 
 
 def assert_same_tree(got, wanted, rtol=1e-10):
@@ -48,7 +50,9 @@ def test_condensed_values_may_be_negative(method):
     assert_same_tree(covey.linkage(values, method), hierarchy.linkage(values, method))
 
 
-@pytest.mark.parametrize("metric", ["cityblock", "chebyshev", "sqeuclidean", "cosine", "correlation", "seuclidean"])
+@pytest.mark.parametrize(
+    "metric", ["cityblock", "chebyshev", "sqeuclidean", "cosine", "correlation", "seuclidean"]
+)
 @pytest.mark.parametrize("method", ANY_METRIC)
 def test_equals_scipy_under_other_metrics(method, metric):
     X = blobs(300, 9)
@@ -124,7 +128,10 @@ def test_optimal_ordering_is_the_best_of_all_flips(method):
     X = blobs(9, 3)
     square, plain = squareform(pdist(X)), covey.linkage(X, method)
     flipped = plain[:, [1, 0, 2, 3]]
-    lengths = [tour_length(np.where(np.array(flips)[:, None], flipped, plain), square) for flips in itertools.product([0, 1], repeat=8)]
+    lengths = [
+        tour_length(np.where(np.array(flips)[:, None], flipped, plain), square)
+        for flips in itertools.product([0, 1], repeat=8)
+    ]
     for given in X, pdist(X):
         ordered = covey.linkage(given, method, optimal_ordering=True)
         assert tour_length(ordered, square) == pytest.approx(min(lengths))
@@ -171,10 +178,12 @@ def test_warns_of_a_square_distance_matrix():
         covey.linkage(squareform(pdist(blobs(5, 2))))
 
 
-@pytest.mark.parametrize("options", [{"metric": "cityblock"}, {"metric": "euclidean"}, {"optimal_ordering": True}])
+@pytest.mark.parametrize(
+    "options", [{"metric": "cityblock"}, {"metric": "euclidean"}, {"optimal_ordering": True}]
+)
 def test_refuses_a_matrix_that_cannot_fit(options):
     with pytest.raises(MemoryError, match="needs"):
-        covey.linkage(rng(0).random((1_500_000, 7), np.float32), "complete", **options)
+        covey.linkage(rng(0).random((1_200_000, 11), np.float32), "complete", **options)
 
 
 def test_imports_only_numpy():

@@ -39,8 +39,8 @@ enum class AgnesStrategy {
 /// How `Dendrogram::children` lists the two nodes of a merge.
 enum class ChildOrder {
   automatic,  ///< as scikit-learn does for the linkage and the metric
-  prim,       ///< for single linkage, as scikit-learn does under the metrics of its trees: nearer to row 0 first
-  none,       ///< not at all
+  prim,  ///< for single linkage, as scikit-learn does under the metrics of its trees: nearer to row 0 first
+  none,  ///< not at all
 };
 
 struct AgnesOptions {

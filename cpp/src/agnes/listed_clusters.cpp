@@ -9,8 +9,7 @@ namespace {
 constexpr double kBeyondAnyCost = 1e308;  // Unlike infinity, it is safe in the update formulas.
 
 bool is_listed(const ShortList& list, Id id) {
-  return std::any_of(list.begin(), list.end(),
-                     [&](const Neighbor& entry) { return entry.id == id; });
+  return std::any_of(list.begin(), list.end(), [&](const Neighbor& entry) { return entry.id == id; });
 }
 
 }  // namespace

@@ -24,9 +24,10 @@ Screen::Screen(const MatrixView<double>& points, Team& team)
   id_at_ = slot_of_;
   scan_.reset(live_);
   PerWorker<FramedBuffer> buffers(team.size());
-  team.for_blocks({live_, rows_per_task(8 * dims_)}, [&](std::size_t begin, std::size_t end, std::size_t worker) {
-    store(points.slice(begin, end), begin, buffers[worker]);
-  });
+  team.for_blocks({live_, rows_per_task(8 * dims_)},
+                  [&](std::size_t begin, std::size_t end, std::size_t worker) {
+                    store(points.slice(begin, end), begin, buffers[worker]);
+                  });
   tiles_.assign(rows_, live_, dims_, frame_, team_);
 }
 

@@ -23,8 +23,9 @@ class Screen {
   void move(Id id, const double* point, double spread);
   void remove(Id id);
 
-  /// Replaces `lists[id]`, which all have one length, for each of `ids`. Their costs are lower bounds, unless `exact` is set to give true
-  /// ones. Returns the points whose lists it replaced: all of them, when that is quicker.
+  /// Replaces `lists[id]`, which all have one length, for each of `ids`. Their costs are lower bounds, unless
+  /// `exact` is set to give true ones. Returns the points whose lists it replaced: all of them, when that is
+  /// quicker.
   std::vector<Id> renew(Span<Id> ids, const Cost& exact, ShortList* lists);
 
  private:

@@ -17,6 +17,7 @@ namespace {
 
 using Strategy = AgnesStrategy;
 
+constexpr std::size_t kFewColumns = 3;       // up to which a tree always serves
 constexpr std::size_t kFewPoints = 200;      // up to which a matrix is quickest
 constexpr std::size_t kFewMembers = 1500;    // the same, where the alternative ends in a matrix too
 constexpr std::size_t kLastClusters = 2048;  // that average linkage in a tree leaves to a matrix: 17 MB
@@ -62,8 +63,10 @@ void finish_in_matrix(const Coordinates& points, const Members& members, std::ve
 }
 
 // Whether a few trial searches open a small enough part of the tree for it to beat scanning all the pairs.
-bool prunes_well(BoxTree& tree, const Coordinates& points, Linkage linkage) {
+// A block that a trial tests stands for as much work as `dearer` leaves in a scan.
+bool prunes_well(BoxTree& tree, const Coordinates& points, std::size_t dearer) {
   constexpr std::size_t kTrials = 32;
+  constexpr std::size_t kListUpkeep = 400;  // in a scan, as leaves
   struct Trial {
     const Coordinates& points;
     const Id* order;
@@ -84,9 +87,7 @@ bool prunes_well(BoxTree& tree, const Coordinates& points, Linkage linkage) {
     tested += simd::kernels<simd::BoxKernels>().visit_near(tree.view(),
                                                            {trial.query, 0.5, position, visit, &trial});
   }
-  // A block of the tree costs as much as about this many leaves' worth of pairs in a scan.
-  const std::size_t dearer = linkage == Linkage::single ? (points.geometry.norm() == Norm::l2 ? 20 : 8) : 30;
-  return tested * dearer < kTrials * (tree.leaves() + 500);
+  return tested * dearer < kTrials * (tree.leaves() + kListUpkeep);
 }
 
 // The tree, with the points sorted into its order, if it is the way to go.
@@ -94,14 +95,17 @@ std::unique_ptr<BoxTree> plant_tree(Coordinates& points, Linkage linkage, Strate
   const bool is_single = linkage == Linkage::single;
   if (points.dims > simd::kMostBoxCols || (is_single && points.geometry.norm() == Norm::lp)) return nullptr;
   if (strategy != Strategy::tree && strategy != Strategy::automatic) return nullptr;
-  bool is_sure = strategy == Strategy::tree || points.dims <= 3;
-  if (!is_single && !follows_from_centers(linkage, points.geometry)) {
-    // Centres bound the costs of members ever worse as columns are added, but a tree does save the matrix.
-    is_sure |= points.dims <= 6 && points.size() > (std::size_t{2000} << points.dims) / 4;
-    if (!is_sure) return nullptr;
+  const bool is_sure = strategy == Strategy::tree || points.dims <= kFewColumns;
+  std::size_t dearer = 40;
+  if (is_single) {
+    dearer = points.geometry.norm() == Norm::l2 ? 18 : 10;
+  } else if (!follows_from_centers(linkage, points.geometry)) {
+    // Centres bound the costs of members ever worse as columns are added, and worse still under other norms.
+    if (!is_sure && points.dims > (points.geometry.norm() == Norm::l2 ? 10 : 5)) return nullptr;
+    dearer = 60;
   }
   auto tree = std::make_unique<BoxTree>(points.view(), team);
-  if (!is_sure && !prunes_well(*tree, points, linkage)) return nullptr;
+  if (!is_sure && !prunes_well(*tree, points, dearer)) return nullptr;
   tree->sort(points, team);
   return tree;
 }
@@ -109,17 +113,21 @@ std::unique_ptr<BoxTree> plant_tree(Coordinates& points, Linkage linkage, Strate
 std::vector<Merge> merge_in_tree(const Coordinates& points, std::unique_ptr<BoxTree> tree, Linkage linkage,
                                  Team& team) {
   if (linkage == Linkage::single) return span_by_tree(points, *tree, team);
-  if (linkage == Linkage::complete || follows_from_centers(linkage, points.geometry)) {
+  const bool is_low = points.dims <= kFewColumns;
+  if ((linkage == Linkage::complete && is_low) || follows_from_centers(linkage, points.geometry)) {
     const auto centers = linkage == Linkage::complete ? std::make_unique<Extents>(points, team)
                                                       : std::make_unique<Centers>(points, linkage, team);
     TreeClusters clusters(*centers, std::move(tree), team);
     return merge_all(clusters, linkage, team);
   }
-  // Every pair of points counts towards one merge. Tiles are far quicker at that than a search, so large
+  // Tiles compare pairs of points far more quickly than a search does, so large
   // clusters wait for the matrix unless they hold up too many others.
   Members members(points, linkage, team);
   TreeClusters clusters(members, std::move(tree), team);
-  const std::size_t enough = std::min(kLastClusters, points.size() / 4 + 1);
+  const std::size_t room =
+      is_low ? kLastClusters : std::clamp(points.size() / 10, kLastClusters, 8 * kLastClusters);
+  const std::size_t enough = std::min(room, points.size() / 4 + 1);
+  Triangle::require_room(enough);
   std::vector<Merge> merges;
   for (std::size_t largest = 2 * points.size() / enough; points.size() - merges.size() > enough;
        largest *= 2) {
@@ -159,7 +167,7 @@ std::vector<Merge> merge_points(Coordinates& points, Linkage linkage, Strategy s
     ListedClusters clusters(points, centers, team);
     return merge_all(clusters, linkage, team);
   }
-  if (can_screen && (strategy == Strategy::screen || points.dims <= 512 || points.size() > 20000)) {
+  if (can_screen && (strategy == Strategy::screen || points.dims <= 256 || points.size() > 20000)) {
     return merge_listed_members(points, linkage, team);
   }
   return merge_in_matrix(point_costs(points, linkage, team), points.weights, linkage, team);

@@ -136,9 +136,10 @@ void ScreenedTiles::assign(const simd::FramedRows& rows, std::size_t count, std:
   cols_ = cols;
   error_ = frame.error();
   panels_.resize(round_up(count, kernels.lanes) * (cols + simd::kPanelHeader));
-  team.for_blocks({count, round_up(rows_per_task(cols), kernels.lanes)}, [&](std::size_t begin, std::size_t end, std::size_t) {
-    for (; begin < end; begin += kernels.lanes) update(rows, count, begin);
-  });
+  team.for_blocks({count, round_up(rows_per_task(cols), kernels.lanes)},
+                  [&](std::size_t begin, std::size_t end, std::size_t) {
+                    for (; begin < end; begin += kernels.lanes) update(rows, count, begin);
+                  });
 }
 
 void ScreenedTiles::update(const simd::FramedRows& rows, std::size_t count, std::size_t row) {

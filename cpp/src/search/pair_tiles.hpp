@@ -63,7 +63,8 @@ class ScreenedTiles {
  public:
   /// Packs the rows that tiles run across. A row whose norm is not below `simd::kLargestScreenNorm`, on
   /// either side, gets meaningless bounds.
-  void assign(const simd::FramedRows& rows, std::size_t count, std::size_t cols, const Frame& frame, Team& team);
+  void assign(const simd::FramedRows& rows, std::size_t count, std::size_t cols, const Frame& frame,
+              Team& team);
 
   /// Packs one of those rows again, after it has changed.
   void update(const simd::FramedRows& rows, std::size_t count, std::size_t row);
