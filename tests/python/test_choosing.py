@@ -96,6 +96,22 @@ def test_the_curve_equals_brute_force(rows, cols, k, metric, spread):
     assert_allclose(covey.suggest_eps(points, k, metric).curve, expected, rtol=1e-12, atol=1e-14)
 
 
+@pytest.mark.parametrize(
+    "spoil",
+    [
+        lambda points: points + 1.7e9,
+        lambda points: points * 1e-120,
+        lambda points: np.floor(points / 3) + 1e-13 * points,
+        lambda points: np.vstack([1e25 * points[:1], points]),
+    ],
+    ids=["offset", "tiny", "near ties", "outlier"],
+)
+def test_the_float32_screen_loses_no_neighbour(spoil):
+    points = spoil(make_blobs(1200, 12, centers=30, random_state=0)[0])
+    expected = np.sort(np.partition(cdist(points, points), 3)[:, 3])
+    assert_allclose(covey.suggest_eps(points, 4).curve, expected, rtol=1e-15)
+
+
 def test_sparse_rows_and_precomputed_distances_give_the_same_curve():
     expected = covey.suggest_eps(X).curve
     distances = cdist(X, X)

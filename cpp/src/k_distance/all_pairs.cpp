@@ -1,5 +1,6 @@
 // k-distances from every pair of rows. Dense Euclidean and cosine rows pass the float32 screen first, and
 // only the pairs that it cannot rule out are measured exactly.
+#include <array>
 #include <limits>
 #include <optional>
 
@@ -42,12 +43,14 @@ class Shortlists {
   Buffer<double> heaps_, worst_;
 };
 
+using Pairs = std::vector<std::pair<std::size_t, std::size_t>>;
+
 class Screen {
  public:
   struct Scratch {
     ScreenedTiles columns;
     Buffer<float> bounds, limits;
-    std::vector<std::pair<std::size_t, std::size_t>> pairs;
+    Pairs pairs;
   };
 
   Screen(const Space& space, Team& team)
@@ -94,14 +97,9 @@ class Screen {
           --found;
         }
       }
-      if (scratch.pairs.size() > rows.size() * columns.size() / 16) return false;
+      if (scratch.pairs.size() > rows.size() * columns.size() / 12) return false;
     }
-    for (const auto& [row, other] : scratch.pairs) {
-      if (row == other) continue;
-      const double reduced = squared_distance(rows_.row(row), rows_.row(other), rows_.cols);
-      lists.offer(row, reduced);
-      if (is_mirrored) lists.offer(other, reduced);
-    }
+    offer_pairs(scratch.pairs, is_mirrored, lists);
     return true;
   }
 
@@ -111,6 +109,29 @@ class Screen {
 
   simd::FramedRows from(std::size_t row) const {
     return {framed_.values + row * framed_.stride, framed_.norms + row, framed_.stride};
+  }
+
+  // The reference sum waits on itself at each column, so several run side by side.
+  void offer_pairs(const Pairs& pairs, bool is_mirrored, Shortlists& lists) const {
+    constexpr std::size_t kWays = 4;
+    for (std::size_t first = 0; first < pairs.size(); first += kWays) {
+      const std::size_t count = std::min(kWays, pairs.size() - first);
+      std::array<const double*, kWays> a, b;
+      for (std::size_t way = 0; way < kWays; ++way) {
+        a[way] = rows_.row(pairs[first + way % count].first);
+        b[way] = rows_.row(pairs[first + way % count].second);
+      }
+      std::array<double, kWays> sums{};
+      for (std::size_t j = 0; j < rows_.cols; ++j) {
+        for (std::size_t way = 0; way < kWays; ++way)
+          sums[way] += (a[way][j] - b[way][j]) * (a[way][j] - b[way][j]);
+      }
+      for (std::size_t way = 0; way < count; ++way) {
+        const auto [row, other] = pairs[first + way];
+        if (row != other) lists.offer(row, sums[way]);
+        if (is_mirrored) lists.offer(other, sums[way]);
+      }
+    }
   }
 
   bool vouches_for(RowRange range) const {

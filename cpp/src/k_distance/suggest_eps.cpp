@@ -19,11 +19,13 @@ void sort(std::vector<double>& values, Team& team) {
   Blocks runs{values.size(), std::size_t{1} << 16};
   team.for_blocks(
       runs, [&](std::size_t begin, std::size_t end, std::size_t) { std::sort(data + begin, data + end); });
-  while (runs.number() > 1) {
+  std::vector<double> merged(runs.number() > 1 ? values.size() : 0);
+  for (; runs.number() > 1; values.swap(merged), data = values.data()) {
     const std::size_t half = runs.size;
     runs.size *= 2;
     team.for_blocks(runs, [&](std::size_t begin, std::size_t end, std::size_t) {
-      std::inplace_merge(data + begin, data + std::min(end, begin + half), data + end);
+      double* middle = data + std::min(end, begin + half);
+      std::merge(data + begin, middle, middle, data + end, merged.data() + begin);
     });
   }
 }

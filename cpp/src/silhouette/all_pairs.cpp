@@ -17,8 +17,12 @@ constexpr std::size_t kCustomTile = 512;
 // The sum of each row's distances to each cluster. Rows have whatever order the strategy gives them.
 class SumTable {
  public:
-  explicit SumTable(const Clusters& clusters)
-      : clusters_(clusters), sums_(clusters.rows() * clusters.count(), 0.0) {}
+  SumTable(const Clusters& clusters, Team& team)
+      : clusters_(clusters), sums_(clusters.rows() * clusters.count()) {
+    team.for_blocks({sums_.size(), rows_per_task(1)}, [&](std::size_t begin, std::size_t end, std::size_t) {
+      std::fill(sums_.data() + begin, sums_.data() + end, 0.0);
+    });
+  }
 
   void add(std::size_t cluster, RowRange rows, const double* sums) {
     double* to = sums_.data() + cluster * clusters_.rows() + rows.begin;
@@ -103,7 +107,7 @@ Standings from_each_pair(const SortedRows& sorted, Team& team) {
   const Clusters& clusters = sorted.clusters();
   const Blocks blocks{clusters.rows(),
                       std::clamp<std::size_t>(round_up(clusters.rows() / 24, kPanelRows), 256, 1024)};
-  SumTable table(clusters);
+  SumTable table(clusters, team);
   PerWorker<Buffer<double>> panels(team.size(), Buffer<double>(kPanelRows * sorted.dims(), 0.0));
   PerWorker<Buffer<double>> row_sums(team.size(), Buffer<double>(blocks.size + simd::kMaxLanes, 0.0));
   for_each_block_pair(blocks, team, [&](RowRange first, RowRange second, std::size_t worker) {
@@ -126,7 +130,7 @@ Standings from_each_pair(const SortedRows& sorted, Team& team) {
 
 Standings from_each_tile(const Space& space, const Clusters& clusters, Team& team) {
   const PairTiles tiles(space, space, team, Rounding::fused);
-  SumTable table(clusters);
+  SumTable table(clusters, team);
   PerWorker<Band> bands(team.size(), Band(space, tiles, clusters, team));
   const std::size_t least = space.metric().is_thread_safe ? kCustomTile : 64;
   const Blocks blocks{space.rows(), std::clamp<std::size_t>(round_up(space.rows() / 12, least), least, 2048)};
