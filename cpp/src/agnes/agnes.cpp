@@ -59,9 +59,9 @@ Dendrogram build_tree(Distances& distances, const AgnesOptions& options, Team& t
   std::size_t components = 1;
   std::vector<Merge> merges;
   if (distances.size() > 1) {
-    merges = options.connectivity
-                 ? merge_along_graph(distances, std::move(positive), options, components, team)
-                 : merge_freely(distances, std::move(positive), options, team);
+    merges = options.connectivity ? merge_along_graph(distances, std::move(positive), options.linkage,
+                                                      *options.connectivity, components, team)
+                                  : merge_freely(distances, std::move(positive), options, team);
   }
   if (!weighted.empty()) {
     for (Merge& merge : merges) merge = {weighted[merge.a], weighted[merge.b], merge.cost};

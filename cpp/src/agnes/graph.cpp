@@ -184,18 +184,17 @@ class GraphClusters final : public Clusters {
 
 }  // namespace
 
-std::vector<Merge> merge_along_graph(Distances& distances, std::vector<double> weights,
-                                     const AgnesOptions& options, std::size_t& components, Team& team) {
-  const Linkage linkage = options.linkage;
+std::vector<Merge> merge_along_graph(Distances& distances, std::vector<double> weights, Linkage linkage,
+                                     const DataView& graph, std::size_t& components, Team& team) {
   const Geometry& geometry = distances.geometry();
   std::optional<Coordinates> points;
   std::optional<Centers> centers;
   if (distances.coordinates() != nullptr) points.emplace(distances, weights, team);
   if (uses_centers(linkage)) {
-    require(points.has_value(), "With connectivity, Ward, centroid and median linkage need dense points.");
+    if (!points) refuse("With connectivity, Ward, centroid and median linkage need dense points.");
     centers.emplace(*points, linkage, team);
   }
-  std::vector<Merge> links = read_links(*options.connectivity, distances, team);
+  std::vector<Merge> links = read_links(graph, distances, team);
   components = link_components(links, distances, team);
   require(links.size() < kNone, "The connectivity graph has more than ", kNone - 1, " edges.");
 

@@ -28,7 +28,7 @@ Screen::Screen(const MatrixView<double>& points, Team& team)
                   [&](std::size_t begin, std::size_t end, std::size_t worker) {
                     store(points.slice(begin, end), begin, buffers[worker]);
                   });
-  tiles_.assign(rows_, live_, dims_, frame_, team_);
+  tiles_.assign(rows_, live_, dims_, frame_, &team_);
 }
 
 void Screen::store(const MatrixView<double>& points, std::size_t first_slot, FramedBuffer& buffer) {
@@ -80,7 +80,7 @@ void Screen::drop_removed() {
     ++slot;
   }
   id_at_.resize(live_);
-  tiles_.assign(rows_, live_, dims_, frame_, team_);
+  tiles_.assign(rows_, live_, dims_, frame_, &team_);
 }
 
 std::vector<Id> Screen::renew(Span<Id> ids, const Cost& exact, ShortList* lists) {

@@ -14,9 +14,9 @@ namespace covey::hierarchy {
 std::vector<Merge> merge_freely(Distances& distances, std::vector<double> weights,
                                 const AgnesOptions& options, Team& team);
 
-/// Only clusters that `options.connectivity` links may merge. Also counts the parts of that graph.
-std::vector<Merge> merge_along_graph(Distances& distances, std::vector<double> weights,
-                                     const AgnesOptions& options, std::size_t& components, Team& team);
+/// Only clusters that `graph` links may merge. Also counts the parts of that graph.
+std::vector<Merge> merge_along_graph(Distances& distances, std::vector<double> weights, Linkage linkage,
+                                     const DataView& graph, std::size_t& components, Team& team);
 
 /// Turns the costs of merges into heights.
 void convert_to_heights(std::vector<Merge>& merges, Linkage linkage, const Geometry& geometry, Team& team);

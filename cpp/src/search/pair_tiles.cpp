@@ -131,15 +131,16 @@ void PairTiles::from_function(RowRange from, RowRange to, double* out, std::size
 }
 
 void ScreenedTiles::assign(const simd::FramedRows& rows, std::size_t count, std::size_t cols,
-                           const Frame& frame, Team& team) {
+                           const Frame& frame, Team* team) {
   const auto& kernels = simd::kernels<simd::ScreenKernels>();
   cols_ = cols;
   error_ = frame.error();
   panels_.resize(round_up(count, kernels.lanes) * (cols + simd::kPanelHeader));
-  team.for_blocks({count, round_up(rows_per_task(cols), kernels.lanes)},
-                  [&](std::size_t begin, std::size_t end, std::size_t) {
-                    for (; begin < end; begin += kernels.lanes) update(rows, count, begin);
-                  });
+  const auto pack = [&](std::size_t begin, std::size_t end, std::size_t) {
+    for (; begin < end; begin += kernels.lanes) update(rows, count, begin);
+  };
+  if (team == nullptr) return pack(0, count, 0);
+  team->for_blocks({count, round_up(rows_per_task(cols), kernels.lanes)}, pack);
 }
 
 void ScreenedTiles::update(const simd::FramedRows& rows, std::size_t count, std::size_t row) {

@@ -62,9 +62,9 @@ void reduced_to_panel(const Geometry& geometry, const double* rows, std::size_t 
 class ScreenedTiles {
  public:
   /// Packs the rows that tiles run across. A row whose norm is not below `simd::kLargestScreenNorm`, on
-  /// either side, gets meaningless bounds.
+  /// either side, gets meaningless bounds. Given a team, it works in parallel.
   void assign(const simd::FramedRows& rows, std::size_t count, std::size_t cols, const Frame& frame,
-              Team& team);
+              Team* team = nullptr);
 
   /// Packs one of those rows again, after it has changed.
   void update(const simd::FramedRows& rows, std::size_t count, std::size_t row);
