@@ -18,7 +18,7 @@ enum class Rounding {
 };
 
 /// Float64 distances under any metric, from the rows of one space to the rows of another or of the same.
-/// Both must outlive it. Precomputed and custom distances come from `from` alone.
+/// Both, and the team, must outlive it. Precomputed and custom distances come from `from` alone.
 class PairTiles {
  public:
   /// One for each worker.

@@ -11,6 +11,9 @@ namespace {
 
 // A result below this share of the rows' own sums has lost too many digits.
 constexpr double kCancellation = 1e-3;
+// Up to this many columns, each has a list even if few are used: that is quicker than looking them up.
+constexpr std::size_t kFewColumns = std::size_t{1} << 17;
+constexpr std::size_t kStepsPerPoll = std::size_t{1} << 16;
 
 // Calls `body(row, column, value)` for each value that is not zero, in row order.
 template <class Body>
@@ -28,6 +31,7 @@ void for_each_entry(const DataView& points, Team& team, const Body& body) {
 SparseTiles::SparseTiles(const Space& from, const Space& to, Team& team)
     : from_(from),
       to_(to),
+      team_(team),
       is_indexed_(from.norm() == Norm::l2 || from.norm() == Norm::l1),
       summaries_(to.rows()) {
   if (!is_indexed_) return;
@@ -65,10 +69,15 @@ void SparseTiles::build_index(Team& team) {
   const DataView& points = to_.points();
   std::size_t entries = 0;
   for_each_entry(points, team, [&](std::size_t, std::size_t, double) { ++entries; });
-  if (points.cols() > entries) {  // Hashed features can have far more columns than there is room for lists.
+  // Hashed features can have far more columns than there is room for lists.
+  if (points.cols() > std::max(entries, kFewColumns)) {
     for_each_entry(points, team,
                    [&](std::size_t, std::size_t column, double) { used_columns_.push_back(column); });
-    std::sort(used_columns_.begin(), used_columns_.end());
+    std::size_t steps = 0;
+    std::sort(used_columns_.begin(), used_columns_.end(), [&](std::size_t a, std::size_t b) {
+      if (++steps % kStepsPerPoll == 0) team.poll();
+      return a < b;
+    });
     used_columns_.erase(std::unique(used_columns_.begin(), used_columns_.end()), used_columns_.end());
     used_columns_.push_back(points.cols());
     used_columns_.shrink_to_fit();
@@ -109,6 +118,7 @@ void SparseTiles::add_shared(std::size_t row, const RowSummary& summary, RowRang
 
 void SparseTiles::reduced(RowRange from, RowRange to, double* out, std::size_t stride) const {
   RowPair pair;
+  std::size_t merged = 0;
   for (std::size_t i = from.begin; i < from.end; ++i, out += stride) {
     const RowSummary own = is_indexed_ ? summarise(from_, i) : RowSummary{};
     std::fill_n(out, to.size(), 0.0);
@@ -122,6 +132,9 @@ void SparseTiles::reduced(RowRange from, RowRange to, double* out, std::size_t s
       out[j] = reduced_length(from_.norm(), from_.p(), pair.size(), [&](std::size_t k) {
         return own.scaled(pair.a()[k]) - other.scaled(pair.b()[k]);
       });
+      if ((merged += pair.size()) < kStepsPerPoll) continue;
+      merged = 0;
+      team_.poll();
     }
   }
 }

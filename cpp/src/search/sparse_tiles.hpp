@@ -18,6 +18,7 @@ class SparseTiles {
   /// A reduced distance is within this share of the true one; under cosine, within this much of it.
   static constexpr double kError = 1e-7;
 
+  /// All three must outlive it.
   SparseTiles(const Space& from, const Space& to, Team& team);
 
   void reduced(RowRange from, RowRange to, double* out, std::size_t stride) const;
@@ -39,6 +40,7 @@ class SparseTiles {
 
   const Space& from_;
   const Space& to_;
+  Team& team_;
   bool is_indexed_;
   std::vector<RowSummary> summaries_;      // of `to_`
   std::vector<std::size_t> used_columns_;  // sorted; empty when every column has a list
