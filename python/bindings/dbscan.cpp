@@ -57,6 +57,7 @@ void register_dbscan(py::module_& module) {
              });
            }),
            py::keep_alive<1, 2>(), py::keep_alive<1, 5>())
+      .def_property_readonly("calls_metric", &DbscanPredictor::calls_metric)
       .def("predict", [](const DbscanPredictor& predictor, py::handle x, py::handle settings) {
         const DataView points = data_view(x);
         return to_numpy(

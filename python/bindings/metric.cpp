@@ -1,5 +1,8 @@
 #include "metric.hpp"
 
+#include <string>
+#include <utility>
+
 #include "core/checks.hpp"
 #include "core/rows.hpp"
 
@@ -30,6 +33,15 @@ Metric metric_from(py::handle metric) {
   });
   custom.is_thread_safe = metric.attr("is_thread_safe").cast<bool>();
   custom.accepts_nan = metric.attr("accepts_nan").cast<bool>();
+  if (const py::object formula = metric.attr("formula"); !formula.is_none()) {
+    const auto [name, values] =
+        formula.cast<std::pair<std::string, py::array_t<double, py::array::c_style>>>();
+    custom.formula = {name == "w"   ? Formula::Kind::weights
+                      : name == "V" ? Formula::Kind::variances
+                                    : Formula::Kind::inverse_covariance,
+                      {values.data(), values.data() + values.size()}};
+    custom.p = fields.real("p");
+  }
   return custom;
 }
 

@@ -50,6 +50,7 @@ def dbscan(
 ) -> tuple[_Labels, NDArray[np.int64], _Floats | None]: ...
 
 class DbscanPredictor:
+    calls_metric: bool
     def __init__(
         self, cores: Any, labels: _Labels, eps: float, metric: Any, settings: _Settings, /
     ) -> None: ...

@@ -10,8 +10,8 @@ from sklearn.base import ClusterMixin
 
 from . import _covey
 from ._base import Estimator
-from ._data import Data, Labels, as_data, as_weights
-from ._metric import CoreMetric, core_metric, metric_options
+from ._data import Labels, as_data, as_weights, is_sparse
+from ._metric import core_metric, metric_options
 
 
 class DBSCAN(ClusterMixin, Estimator):
@@ -30,7 +30,8 @@ class DBSCAN(ClusterMixin, Estimator):
         "euclidean", "sqeuclidean", "manhattan", "chebyshev", "minkowski", "cosine", "haversine" (latitude and
         longitude in radians), "geo" (the same in degrees), or "precomputed" (X is a square matrix of
         distances, or a sparse graph of them). Anything else goes to ``sklearn.metrics.pairwise_distances``, a
-        block at a time, and takes quadratic time.
+        block at a time, and takes quadratic time; but "seuclidean", "mahalanobis" and weighted "minkowski"
+        usually get a tree.
     metric_params : dict, default=None
         Keyword arguments for the metric.
     algorithm : {"auto", "ball_tree", "kd_tree", "brute"}, default="auto"
@@ -118,23 +119,34 @@ class DBSCAN(ClusterMixin, Estimator):
         Under ``metric="precomputed"``, X holds the distances from the new rows to the fitted ones.
         """
         data = self._query_input(X)
-        predictor = self._predictors[0] if self._predictors else self._make_predictor(data)
-        return self._call(predictor.predict, data)
+        if not self._predictors:
+            self._predictors[:] = [self._make_predictor(self.components_)]
+        predictor = self._predictors[0]
+        if predictor.calls_metric:  # The function is bound to the rows, and there is no index to keep.
+            predictor = self._make_predictor(data.values)
+        labels = self._call(predictor.predict, data)
+        if self._is_fitted_graph(data.values):  # Its cores reach themselves even if it stores no diagonal.
+            labels[self.core_sample_indices_] = self.labels_[self.core_sample_indices_]
+        return labels
 
-    def _make_predictor(self, data: Data) -> _covey.DbscanPredictor:
+    def _is_fitted_graph(self, X: Any) -> bool:
+        if not (self._rule["metric"] == "precomputed" and is_sparse(X) and is_sparse(self.components_)):
+            return False
+        if X.shape[0] != len(self.labels_):
+            return False
+        rows = X[self.core_sample_indices_]
+        parts = ("indptr", "indices", "data")
+        return all(np.array_equal(getattr(rows, part), getattr(self.components_, part)) for part in parts)
+
+    def _make_predictor(self, rows: Any) -> _covey.DbscanPredictor:
         cores = as_data(self.components_, accept_sparse=True)
-        metric = self._fitted_metric(data.values, cores.values)
+        rule = self._rule
+        metric = core_metric(rule["metric"], rows, cores.values, p=rule["p"], params=rule["params"])
         labels = self.labels_[self.core_sample_indices_].astype(np.int32, copy=False)
         if metric.name == "precomputed":
             core_labels, labels = labels, np.full(len(self.labels_), -1, np.int32)
             labels[self.core_sample_indices_] = core_labels
-        predictor = self._call(_covey.DbscanPredictor, cores, labels, self._rule["eps"], metric)
-        if metric.name != "custom":  # That one is bound to these rows, and has no index to keep.
-            self._predictors[:] = [predictor]
-        return predictor
-
-    def _fitted_metric(self, rows: Any, cores: Any) -> CoreMetric:
-        return core_metric(self._rule["metric"], rows, cores, p=self._rule["p"], params=self._rule["params"])
+        return self._call(_covey.DbscanPredictor, cores, labels, rule["eps"], metric)
 
     def __getstate__(self) -> dict[str, Any]:
         state = super().__getstate__()
@@ -144,16 +156,24 @@ class DBSCAN(ClusterMixin, Estimator):
     def _restore(self) -> None:
         labels = self._require_array("labels_", (None,), "i")
         cores = self._require_array("core_sample_indices_", (None,), "i")
-        rule = self.__dict__.get("_rule")
+        rule, components = self.__dict__.get("_rule"), self.__dict__.get("components_")
         if not (
             isinstance(rule, dict)
             and rule.keys() == {"eps", "metric", "p", "params"}
             and isinstance(rule["eps"], float)
-            and getattr(self.__dict__.get("components_"), "shape", None) == (len(cores), self.n_features_in_)
+            and rule["eps"] > 0
+            and (isinstance(rule["metric"], str) or callable(rule["metric"]))
+            and isinstance(rule["params"], dict)
+            and getattr(components, "shape", None) == (len(cores), self.n_features_in_)
+            and ((labels >= -1) & (labels < len(cores))).all()
             and ((cores >= 0) & (cores < len(labels))).all()
             and (labels[cores] >= 0).all()
         ):
             raise ValueError("The stored DBSCAN is corrupt: its cores, labels and components do not agree.")
+        if is_sparse(components):
+            self.components_.check_format()
+        elif rule["metric"] != "nan_euclidean":
+            self._require_array("components_", (None, None))
         self._predictors = []
 
     def __sklearn_tags__(self) -> Any:

@@ -14,6 +14,7 @@ _BUILT_IN = {
     **dict.fromkeys(("chebyshev", "infinity"), "chebyshev"),
     **dict.fromkeys(("minkowski", "p"), "minkowski"),
 }
+_MAP_PARAMETERS = {"minkowski": "w", "seuclidean": "V", "mahalanobis": "VI"}
 
 
 class CoreMetric(NamedTuple):
@@ -24,6 +25,8 @@ class CoreMetric(NamedTuple):
     """For a custom metric: the block between two runs of rows, each given by its beginning and its end."""
     is_thread_safe: bool = False
     accepts_nan: bool = False
+    formula: tuple[str, Floats] | None = None
+    """For a custom metric that is a norm after a linear map: the parameter that sets it, with its name."""
 
 
 def core_metric(
@@ -50,10 +53,20 @@ def core_metric(
     # Threads gain nothing from a function that holds the GIL, and it may not expect them.
     return CoreMetric(
         "custom",
+        p=options["p"] if name == "minkowski" else 2.0,
         distances=distances,
         is_thread_safe=not callable(metric),
         accepts_nan=metric == "nan_euclidean",
+        formula=_formula(name or metric, options, rows.shape[1]),
     )
+
+
+def _formula(metric: Any, options: dict[str, Any], cols: int) -> tuple[str, Floats] | None:
+    key = _MAP_PARAMETERS.get(metric) if isinstance(metric, str) else None
+    if key is None or options.keys() != ({key, "p"} if metric == "minkowski" else {key}):
+        return None
+    shape = (cols, cols) if key == "VI" else (cols,)
+    return (key, as_floats(options[key], key)) if np.shape(options[key]) == shape else None
 
 
 def metric_options(metric: Any, rows: Any, params: Mapping[str, Any] | None) -> dict[str, Any]:

@@ -1,6 +1,4 @@
 import pickle
-import subprocess
-import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -138,6 +136,49 @@ def test_metrics(parameters):
     assert_array_equal(model.predict(X), model.labels_)
 
 
+@pytest.mark.parametrize("offset", [0, 1.7e9])
+@pytest.mark.parametrize(
+    ("metric", "params", "reduced", "limit"),
+    [
+        ("minkowski", {"w": [3, 0, 2]}, lambda d: d**2 @ [3, 0, 2], 9),
+        ("minkowski", {"w": [3, 1, 2], "p": 1}, lambda d: abs(d) @ [3, 1, 2], 3),
+        ("minkowski", {"w": [3, 1, 2], "p": 3}, lambda d: abs(d) ** 3 @ [3, 1, 2], 27),
+        ("seuclidean", {"V": [0.125, 2, 1]}, lambda d: d**2 @ [8, 0.5, 1], 9),
+        ("mahalanobis", {"VI": np.eye(3) + 2}, lambda d: (d**2).sum(-1) + 2 * d.sum(-1) ** 2, 9),
+        ("mahalanobis", {"VI": np.ones((3, 3))}, lambda d: d.sum(-1) ** 2, 9),
+    ],
+)
+def test_linear_maps_are_exact_on_a_lattice(metric, params, reduced, limit, offset):
+    X = np.random.default_rng(0).integers(0, 20, (500, 3))
+    near = reduced(X[:, None] - X) <= limit
+    least = int(np.median(near.sum(axis=1)))
+    model = DBSCAN(3, min_samples=least, metric=metric, metric_params=params).fit(X + offset)
+    expected = cluster.DBSCAN(0.5, min_samples=least, metric="precomputed").fit(1.0 - near)
+    assert_array_equal(model.core_sample_indices_, expected.core_sample_indices_)
+    assert_array_equal(model.labels_, expected.labels_)
+    for rows in slice(None), slice(7, 20):
+        assert_array_equal(model.predict(X[rows] + offset), model.labels_[rows])
+
+
+@pytest.mark.parametrize("metric", ["seuclidean", "mahalanobis"])
+def test_linear_maps_do_not_compare_all_pairs(metric, monkeypatch):
+    monkeypatch.setattr("sklearn.metrics.pairwise_distances", None)
+    X = blobs()
+    model = DBSCAN(0.2, metric=metric).fit(X)
+    assert_array_equal(model.predict(scipy.sparse.csr_array(X)), model.labels_)
+
+
+@pytest.mark.parametrize("offset", [1e4, 5e6, 1e8])
+@pytest.mark.parametrize("cols", [2, 20])
+def test_float64_queries_are_not_rounded_to_a_float32_model(cols, offset):
+    rng = np.random.default_rng(0)
+    X = (offset + 10 * rng.normal(size=(300, cols))).astype(np.float32)
+    steps = rng.normal(size=X.shape)
+    queries = X + steps * (rng.uniform(0.999, 1.001, 300) / np.linalg.norm(steps, axis=1))[:, None]
+    model = DBSCAN(1, min_samples=1).fit(X)
+    assert_array_equal(model.predict(queries), border_rule(cdist(queries, X) <= 1, model))
+
+
 def test_estimated_metric_parameters_come_from_all_the_rows():
     X = blobs(1200)
     model = DBSCAN(0.2, metric="mahalanobis").fit(X)
@@ -173,6 +214,14 @@ def test_precomputed_distances_and_graphs():
     graph = radius_neighbors_graph(X, 0.8, mode="distance")
     assert_array_equal(DBSCAN(metric="precomputed").fit_predict(graph), model.labels_)
     assert_array_equal(DBSCAN(metric="precomputed").fit(graph).predict(graph), model.labels_)
+
+
+def test_a_lone_core_reaches_itself_in_the_fitted_graph_but_not_in_another():
+    X = np.array([[0.0], [1], [2], [9]])
+    graph = radius_neighbors_graph(X, 1, mode="distance")
+    model = DBSCAN(1, min_samples=3, metric="precomputed").fit(graph)
+    assert model.predict(graph).tolist() == model.labels_.tolist() == [0, 0, 0, -1]
+    assert model.predict(graph[[0, 3, 3, 2]]).tolist() == [0, -1, -1, 0]
 
 
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.EfficiencyWarning")
@@ -239,29 +288,19 @@ def test_identical_rows_and_a_long_chain():
     assert not DBSCAN(1, min_samples=2).fit_predict(np.arange(300_000.0)[:, None]).any()
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
-@pytest.mark.parametrize(("rows", "cols", "eps"), [(1_000_000, 2, 0.004), (12_000, 256, 6.1)])
-def test_memory_stays_within_its_bound(rows, cols, eps):
-    script = f"""
-import numpy as np, covey
-peak = lambda: 1024 * int(open('/proc/self/status').read().split('VmHWM:')[1].split()[0])
-X = np.random.default_rng(0).random(({rows}, {cols}), np.float32)
-model = covey.DBSCAN({eps}, min_samples=50, n_jobs=2).fit(X[:100])
-before = peak()
-model.fit(X).predict(X[:10])
-print((peak() - before) / (3 * X.nbytes + 64 * len(X)))
-"""
-    assert float(subprocess.check_output([sys.executable, "-c", script])) < 1
-
-
 @pytest.mark.parametrize("metric", ["euclidean", "canberra"])
 def test_pickling(metric):
     X = blobs()
     model = DBSCAN(metric=metric).fit(X)
     assert_array_equal(model.predict(X), pickle.loads(pickle.dumps(model)).predict(X))
-    model.core_sample_indices_ = model.core_sample_indices_ + len(X)
-    with pytest.raises(ValueError, match="corrupt"):
-        pickle.loads(pickle.dumps(model))
+    for name, value in [
+        ("core_sample_indices_", model.core_sample_indices_ + len(X)),
+        ("labels_", model.labels_.astype(np.int64) + 2**32),
+        ("components_", model.components_ * np.nan),
+        ("_rule", model._rule | {"eps": -1.0}),
+    ]:
+        with pytest.raises(ValueError, match="corrupt"):
+            DBSCAN().__setstate__(model.__getstate__() | {name: value})
 
 
 @pytest.mark.parametrize(

@@ -49,6 +49,9 @@ class DbscanPredictor {
   /// metric is asked for the distances from `points` to `cores`.
   std::vector<std::int32_t> predict(const DataView& points, const Execution& execution = {}) const;
 
+  /// Whether `predict` calls a custom metric's function, which ties the predictor to one set of points.
+  bool calls_metric() const;
+
  private:
   class Index;
   std::shared_ptr<const Index> index_;

@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <functional>
 #include <utility>
+#include <vector>
 
 namespace covey {
 
@@ -31,6 +32,19 @@ struct RowRange {
   std::size_t size() const { return end - begin; }
 };
 
+/// What a custom metric computes from the differences d between two rows, if it is one of these.
+struct Formula {
+  enum class Kind {
+    none,
+    weights,             ///< the p-th root of the sum of `values[j]` |d[j]|^p
+    variances,           ///< the root of the sum of d[j]^2 / `values[j]`
+    inverse_covariance,  ///< the root of d' V d, where `values` holds the square matrix V
+  };
+
+  Kind kind = Kind::none;
+  std::vector<double> values;
+};
+
 struct Metric {
   /// Writes the distance from each row in `from` to each row in `to`, in C order. It must be symmetric.
   using Distances = std::function<void(RowRange from, RowRange to, double* out)>;
@@ -48,6 +62,8 @@ struct Metric {
   bool is_thread_safe = false;
   /// Whether `distances` copes with missing values, so that the points need no check.
   bool accepts_nan = false;
+  /// Optional. With it, DBSCAN searches a tree where it can, and does not call `distances`.
+  Formula formula;
 };
 
 }  // namespace covey

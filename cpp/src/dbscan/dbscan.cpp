@@ -12,6 +12,10 @@ namespace covey {
 namespace density {
 namespace {
 
+// More bytes of recordings where there is no tree, since each one lost is a block of distances to compute
+// again.
+constexpr std::size_t kRoomForAllPairs = std::size_t{4} << 20;
+
 std::size_t bytes_of(const DataView& points) {
   const std::size_t values = points.is_sparse() ? points.visit_sparse([](const auto& view) {
     return static_cast<std::size_t>(view.row_starts[view.rows]);
@@ -23,11 +27,11 @@ std::size_t bytes_of(const DataView& points) {
 // The leader of each row. Given a grid, the space is that of its kept rows.
 Buffer<std::uint32_t> search(const Strategy& strategy, const Space& space, const Weights& weights,
                              const DbscanOptions& options, Grid* grid, Team& team) {
-  const std::unique_ptr<Reach> reach = space.has_coordinates() && !strategy.avoids_tree
-                                           ? make_tree_reach(space, options.eps, strategy, team)
-                                           : make_tile_reach(space, options.eps, team);
-  Recordings recordings(*reach,
-                        strategy.recording_bytes.value_or(24 * space.rows() + bytes_of(space.points()) / 2));
+  std::unique_ptr<Reach> reach;
+  if (!strategy.avoids_tree) reach = make_tree_reach(space, options.eps, strategy, team);
+  const std::size_t room = 24 * space.rows() + bytes_of(space.points()) / 2 + (reach ? 0 : kRoomForAllPairs);
+  if (!reach) reach = make_tile_reach(space, options.eps, team);
+  Recordings recordings(*reach, strategy.recording_bytes.value_or(room));
   const Buffer<Roles> roles =
       find_cores(*reach, weights, options.min_samples, grid != nullptr ? grid->kept_cores() : Span<char>(),
                  recordings, team);

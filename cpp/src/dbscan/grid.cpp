@@ -50,7 +50,7 @@ struct Layout {
 };
 
 std::optional<Layout> fit_layout(const Space& space, double eps, std::size_t most_cells) {
-  const Shell shell = Shell::around(space, eps);
+  const Shell shell = Shell::around(space, space.dims(), eps);
   const auto unit_diagonal = reduced_length(shell.norm == Norm::l2 ? Norm::lp : shell.norm, 2, space.dims(),
                                             [](std::size_t) { return 1.0; });
   const double side = shell.inner / (2 * unit_diagonal) * (1 - kSafety);

@@ -3,10 +3,12 @@
 
 #include <cstdint>
 #include <optional>
+#include <utility>
 
 #include "core/buffer.hpp"
 #include "dbscan/reach.hpp"
 #include "dbscan/shell.hpp"
+#include "dbscan/stretch.hpp"
 
 namespace covey::density {
 
@@ -14,7 +16,7 @@ namespace covey::density {
 class Located {
  public:
   /// Unit vectors are float32 if `is_rounded`, which moves each by up to 2^-24.
-  Located(const Space& space, bool is_rounded, Team& team);
+  Located(const Space& space, bool is_rounded, const std::optional<Stretch>& stretch, Team& team);
 
   const Space& space() const { return *space_; }
   const DataView& coordinates() const { return coordinates_; }
@@ -33,7 +35,10 @@ class Located {
 class Judge {
  public:
   /// Given a `screen`, it first tries each pair on all the coordinates, whose rows must be contiguous.
-  Judge(double eps, std::optional<Shell> screen) : eps_(eps), screen_(screen) {}
+  Judge(double eps, std::optional<Shell> screen, std::optional<Stretch> stretch)
+      : eps_(eps), screen_(screen), stretch_(std::move(stretch)) {}
+
+  const std::optional<Stretch>& stretch() const { return stretch_; }
 
   /// Clears the doubtful bits of the worker's scan that are not neighbours, and drops rows left with none.
   /// `from_rows` and `to_rows` give the row in each lane.
@@ -43,6 +48,7 @@ class Judge {
  private:
   double eps_;
   std::optional<Shell> screen_;
+  std::optional<Stretch> stretch_;
 };
 
 }  // namespace covey::density

@@ -26,10 +26,12 @@ class DbscanPredictor::Index {
             " labels.");
     if (cores.rows() == 0) return;
     cores_ = std::make_unique<const Space>(cores, metric, team);
-    if (cores_->has_coordinates()) build_tree(team);
+    tree_ = density::make_tree_reach(*cores_, eps_, {}, team);
+    if (tree_) label_tree(team);
   }
 
   const Metric& metric() const { return geometry_.metric(); }
+  bool calls_metric() const { return geometry_.kind() == MetricKind::custom && !tree_; }
 
   std::vector<std::int32_t> predict(const DataView& points, Team& team) const {
     const Space queries(points, metric(), team);
@@ -40,7 +42,7 @@ class DbscanPredictor::Index {
     auto* least = reinterpret_cast<std::uint32_t*>(labels.data());
     if (queries.kind() == MetricKind::precomputed) {
       from_distances(points, least, team);
-    } else if (tree_ && queries.has_coordinates()) {
+    } else if (tree_ && (queries.has_coordinates() || queries.kind() == MetricKind::custom)) {
       tree_->lower_to_neighbours(queries, by_position_.data(), by_node_.data(), least, team);
     } else if (cores_) {
       from_all_pairs(queries, least, team);
@@ -49,8 +51,7 @@ class DbscanPredictor::Index {
   }
 
  private:
-  void build_tree(Team& team) {
-    tree_ = density::make_tree_reach(*cores_, eps_, {}, team);
+  void label_tree(Team& team) {
     by_position_.resize(tree_->rows());
     const std::uint32_t* order = tree_->order();
     team.for_blocks({tree_->rows(), rows_per_task(8)}, [&](std::size_t begin, std::size_t end, std::size_t) {
@@ -111,6 +112,8 @@ DbscanPredictor::DbscanPredictor(const DataView& cores, Span<std::int32_t> label
   Team team(execution);
   index_ = std::make_shared<const Index>(cores, labels, eps, metric, team);
 }
+
+bool DbscanPredictor::calls_metric() const { return index_->calls_metric(); }
 
 std::vector<std::int32_t> DbscanPredictor::predict(const DataView& points, const Execution& execution) const {
   Team team(execution_for(index_->metric(), execution));

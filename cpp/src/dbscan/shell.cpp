@@ -5,24 +5,24 @@
 
 namespace covey::density {
 
-Shell Shell::around(const Space& space, double eps) {
-  const double error = summing_error<double>(space.dims());
-  const double reduced = space.reduced_from(eps);
-  if (space.norm() == Norm::lp) {
+Shell Shell::around(const Geometry& geometry, std::size_t dims, double eps) {
+  const double error = summing_error<double>(dims);
+  const double reduced = geometry.reduced_from(eps);
+  if (geometry.norm() == Norm::lp) {
     // The nearest of the powers 1, 2 and infinity gives lengths within a factor of the true ones.
-    const double inverse = 1 / space.p();
+    const double inverse = 1 / geometry.p();
     const Norm norm = inverse > 0.75 ? Norm::l1 : inverse > 0.25 ? Norm::l2 : Norm::linf;
     const double nearest = norm == Norm::l1 ? 1 : norm == Norm::l2 ? 0.5 : 0;
-    const double other = eps * std::pow(static_cast<double>(space.dims()), nearest - inverse);
+    const double other = eps * std::pow(static_cast<double>(dims), nearest - inverse);
     const Shell shell{norm, std::min(eps, other), std::max(eps, other)};
     return std::isinf(eps) ? Shell{norm, eps, eps}
                            : shell.widened(error * std::max(4.0, 4 * inverse), 1e-150);
   }
-  if (space.norm() != Norm::l2) return Shell{space.norm(), eps, eps}.widened(error, 0);
+  if (geometry.norm() != Norm::l2) return Shell{geometry.norm(), eps, eps}.widened(error, 0);
   // What the reference can lose from a squared distance: by underflow, or as one minus a cosine cancels.
-  const double lost = space.kind() == MetricKind::cosine ? 4 * error : 1e-300;
+  const double lost = geometry.kind() == MetricKind::cosine ? 4 * error : 1e-300;
   const Shell shell{Norm::l2, reduced > lost ? std::sqrt(reduced - lost) : -1, std::sqrt(reduced + lost)};
-  return shell.widened(error, space.has_unit_coordinates() ? 8 * error : 0);
+  return shell.widened(error, geometry.has_unit_coordinates() ? 8 * error : 0);
 }
 
 Shell Shell::widened(double share, double amount) const {

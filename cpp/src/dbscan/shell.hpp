@@ -14,8 +14,8 @@ struct Shell {
   double inner;
   double outer;
 
-  /// The shell for exact arithmetic on a space's float64 coordinates.
-  static Shell around(const Space& space, double eps);
+  /// The shell for exact arithmetic on `dims` float64 coordinates.
+  static Shell around(const Geometry& geometry, std::size_t dims, double eps);
 
   /// Allows for distances that are off by a share of themselves and by a fixed amount.
   Shell widened(double share, double amount) const;

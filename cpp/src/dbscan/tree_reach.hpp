@@ -1,8 +1,8 @@
 // Neighbours through a KD-tree.
 //
-// The tree holds the cheapest coordinates that decide nearly every pair: float32 ones unless the data's
-// extent dwarfs eps, and for wide data only a few principal axes. A pair that they leave in doubt goes to the
-// reference.
+// The tree holds the cheapest coordinates that decide nearly every pair: float32 ones unless the extent
+// of float64 data dwarfs eps, and for wide data only a few principal axes. A pair that they leave in doubt
+// goes to the reference.
 #pragma once
 
 #include <cstdint>
@@ -23,7 +23,7 @@ class TreeReach : public Reach {
                                    const std::uint32_t* by_node, std::uint32_t* least, Team& team) const = 0;
 };
 
-/// `space` has coordinates, and outlives the result.
+/// Null if no tree can hold `space`, which must outlive the result.
 std::unique_ptr<TreeReach> make_tree_reach(const Space& space, double eps, const Strategy& strategy,
                                            Team& team);
 
