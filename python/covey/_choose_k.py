@@ -10,9 +10,9 @@ import numpy as np
 from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 
-from ._data import as_data
+from ._data import Data, Doubles, as_data, as_weights
 from ._kmeans import KMeans
-from ._rows import draw_rows, take_rows
+from ._rows import check_rows, draw_rows, draw_weighted_rows, take_rows, transformed_data
 from .metrics import silhouette_score
 
 
@@ -48,6 +48,8 @@ class KChoice:
             )
         if len(cells) > 1 and self.k == max(cells):
             lines.append("The best k is the largest that was tried: a larger one may be better.")
+        if len(cells) > 1 and self.k == min(cells) > (1 if self.criterion == "BIC" else 2):
+            lines.append("The best k is the smallest that was tried: a smaller one may be better.")
         return "\n".join(lines)
 
 
@@ -56,6 +58,7 @@ def choose_k(
     ks: Iterable[int],
     estimator: Any = None,
     *,
+    sample_weight: Any = None,
     sample_size: int | None = 20_000,
     random_state: int | np.random.RandomState | None = 0,
 ) -> KChoice:
@@ -72,6 +75,9 @@ def choose_k(
         Anything with ``n_clusters``, or with ``n_components`` and ``bic``; it is cloned. The default is
         ``KMeans(refine=True)``. An ``AgglomerativeClustering`` is fitted once and cut at each k. So are a
         pipeline's earlier steps fitted once, and its clusters are scored on their output.
+    sample_weight : array-like of shape (n_samples,), default=None
+        For the fits (of a pipeline, its last step's) and the BIC. The silhouette is then taken on rows drawn
+        in proportion to their weights.
     sample_size : int or None, default=20000
         The most rows on which to take the silhouette, the same for each k. Models are fitted on all rows.
     random_state : int, RandomState or None, default=0
@@ -87,36 +93,43 @@ def choose_k(
     parameter = "n_components" if is_mixture else "n_clusters"
     if parameter not in model.get_params():
         raise ValueError(
-            f"{type(model).__name__} has no number of clusters to choose. For DBSCAN, see suggest_eps."
+            f"{type(model).__name__} has no number of clusters to choose."
+            + " See suggest_eps." * ("eps" in model.get_params())
         )
     data = as_data(X, accept_sparse=True)
     rows = data.values.shape[0]
     if counts[-1] > rows:
         raise ValueError(f"ks goes up to {counts[-1]}, but X has only {rows} rows.")
     metric = getattr(model, "metric", "euclidean")
-    picks = None if is_mixture or sample_size is None else draw_rows(rows, sample_size, random_state)
-    if picks is not None and len(picks) == rows:
-        picks = None
+    if pipeline is not None and len(head):  # The steps may have dropped the names that an error should give.
+        check_rows(transformed_data(data.values, head), metric)
+    weights = as_weights(sample_weight, data)
+    weighted = {} if weights is None else {"sample_weight": weights}
+    if hasattr(model, "cut"):
+        fit = _cutter(model, X, weighted)
+    else:
+
+        def fit(k: int) -> Any:
+            return clone(model).set_params(**{parameter: k}).fit(X, **weighted)
+
+    fitted = fit(counts[0])  # ahead of the draw, as it refuses bad weights
+    picks, drawn = (None, None) if is_mixture else _sample(data, weights, sample_size, random_state)
     scored = data if picks is None else take_rows(data, picks, metric)
 
     def score(fitted: Any) -> float:
         if is_mixture:
-            return float(fitted.bic(X))
-        labels = fitted.labels_ if picks is None else fitted.labels_[picks]
+            return float(fitted.bic(X, **weighted))
+        labels = fitted.labels_ if hasattr(fitted, "labels_") else fitted.predict(X)
+        labels = labels if picks is None else labels[picks]
         if not 1 < len(np.unique(labels)) < len(labels):
             return math.nan
         return silhouette_score(scored.values, labels, metric=metric, n_jobs=getattr(model, "n_jobs", None))
 
-    fit = (
-        _cutter(model, X)
-        if hasattr(model, "cut")
-        else lambda k: clone(model).set_params(**{parameter: k}).fit(X)
-    )
     sign = -1 if is_mixture else 1
     scores: dict[int, float] = {}
     best_k, best, best_score = 0, None, -math.inf
     for k in counts:
-        fitted = fit(k)
+        fitted = fitted if k == counts[0] else fit(k)
         scores[k] = score(fitted)
         if sign * scores[k] > best_score:
             best_k, best, best_score = k, fitted, sign * scores[k]
@@ -125,7 +138,7 @@ def choose_k(
     if pipeline is not None:
         best = pipeline.set_params(steps=[*head.steps, (pipeline.steps[-1][0], best)])
     criterion = "BIC" if is_mixture else "silhouette"
-    return KChoice(best_k, best, scores, criterion, None if picks is None else len(picks), random_state)
+    return KChoice(best_k, best, scores, criterion, drawn, random_state)
 
 
 def _checked(ks: Any) -> list[int]:
@@ -135,9 +148,20 @@ def _checked(ks: Any) -> list[int]:
     return sorted(set(map(int, counts)))
 
 
-def _cutter(model: Any, X: Any) -> Callable[[int], Any]:
+def _sample(data: Data, weights: Doubles | None, size: Any, random_state: Any) -> tuple[Any, int | None]:
+    """The rows to score, or None for each once; and their number, unless they stand for X exactly."""
+    rows = data.values.shape[0]
+    if weights is not None:
+        picks = draw_weighted_rows(weights, size, random_state)
+        return picks, None if (np.bincount(picks, minlength=rows) == weights).all() else len(picks)
+    if size is not None and len(picks := draw_rows(rows, size, random_state)) < rows:
+        return picks, len(picks)
+    return None, None
+
+
+def _cutter(model: Any, X: Any, weighted: dict[str, Any]) -> Callable[[int], Any]:
     """Fit a hierarchy, and return what gives it as if it had been fitted with k clusters."""
-    model.set_params(n_clusters=1, distance_threshold=None).fit(X)
+    model.set_params(n_clusters=1, distance_threshold=None).fit(X, **weighted)
 
     def cut(k: int) -> Any:
         fitted = copy.copy(model).set_params(n_clusters=k)

@@ -38,6 +38,8 @@ def as_data(X: Any, *, accept_sparse: bool = False, name: str = "X") -> Data:
         if not accept_sparse:
             raise TypeError(f"Sparse data was passed for {name}, but dense data is required: use .toarray().")
         return Data(_as_csr(X, name))
+    if type(X).__name__ == "LazyFrame":
+        raise TypeError(f"{name} is a lazy frame: call .collect() on it first.")
     if hasattr(X, "columns") and hasattr(X, "dtypes"):
         return Data(_frame_values(X), list(X.columns))
     values = np.asanyarray(X)

@@ -1,14 +1,17 @@
 """Labels of rows and samples of rows, as the scores and the plots take them."""
 
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from . import _covey
-from ._data import Data, Labels, as_data
+from ._data import Data, Doubles, Labels, as_data
 from ._metric import core_metric
 from ._runtime import call
+
+_LEAST_WEIGHTED_SAMPLE = 2000  # A few rows of unequal weight need more draws than there are rows.
 
 
 def label_codes(labels: Any, rows: int) -> tuple[NDArray[Any], Labels]:
@@ -36,10 +39,7 @@ def label_codes(labels: Any, rows: int) -> tuple[NDArray[Any], Labels]:
 
 def draw_rows(rows: int, sample_size: Any, random_state: Any) -> NDArray[Any]:
     """The rows that scikit-learn's ``silhouette_score`` draws."""
-    if not isinstance(sample_size, int | np.integer) or sample_size < 1:
-        raise ValueError(
-            f"The 'sample_size' parameter must be None or at least 1. Got {sample_size!r} instead."
-        )
+    _check_sample_size(sample_size)
     if isinstance(random_state, int | np.integer):
         random_state = np.random.RandomState(random_state)
     if not (random_state is None or isinstance(random_state, np.random.RandomState)):
@@ -47,6 +47,27 @@ def draw_rows(rows: int, sample_size: Any, random_state: Any) -> NDArray[Any]:
             f"The 'random_state' parameter must be an int, a RandomState or None: {random_state!r}."
         )
     return np.asarray((random_state or np.random).permutation(rows)[:sample_size])
+
+
+def draw_weighted_rows(weights: Doubles, sample_size: Any, random_state: Any) -> NDArray[Any]:
+    """Rows in proportion to their weights: every repeat if those are few, and else a systematic sample."""
+    most = max(len(weights), _LEAST_WEIGHTED_SAMPLE)
+    if sample_size is not None:
+        _check_sample_size(sample_size)
+        most = min(most, sample_size)
+    if weights.sum() <= most and (weights % 1 == 0).all():
+        return np.repeat(np.arange(len(weights)), weights.astype(np.intp))
+    order = draw_rows(len(weights), len(weights), random_state)
+    ends = weights[order].cumsum()
+    return order[np.searchsorted(ends / ends[-1], (np.arange(most) + 0.5) / most)]
+
+
+def transformed_data(rows: Any, steps: Any) -> Data:
+    """What a pipeline's fitted steps gave, under the names that they give its columns."""
+    data = as_data(rows, accept_sparse=True)
+    with suppress(AttributeError, ValueError):  # Not every step names its output.
+        data = Data(data.values, list(steps.get_feature_names_out()))
+    return data
 
 
 def check_rows(data: Data, metric: Any) -> None:
@@ -60,3 +81,10 @@ def take_rows(data: Data, rows: NDArray[Any], metric: Any) -> Data:
     if isinstance(metric, str) and metric == "precomputed":
         return as_data(data.values[rows[:, None], rows], accept_sparse=True)
     return Data(data.values[rows], data.columns)
+
+
+def _check_sample_size(sample_size: Any) -> None:
+    if not isinstance(sample_size, int | np.integer) or sample_size < 1:
+        raise ValueError(
+            f"The 'sample_size' parameter must be None or at least 1. Got {sample_size!r} instead."
+        )

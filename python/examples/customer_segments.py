@@ -16,7 +16,8 @@ customers = pd.DataFrame(values, columns=["age", "yearly spend ($)", "visits"])
 customers.insert(0, "id", range(10_001, 12_001))
 
 X = customers.set_index("id")  # An id is a number, but no measurement. Unscaled, spend alone would decide.
-choice = covey.choose_k(X, range(2, 9), make_pipeline(StandardScaler(), covey.KMeans(random_state=0)))
+pipeline = make_pipeline(StandardScaler(), covey.KMeans(refine=True, random_state=0))
+choice = covey.choose_k(X, range(2, 9), pipeline)
 scaler, kmeans = choice.model
 customers["segment"] = kmeans.labels_
 segments = pd.DataFrame(scaler.inverse_transform(kmeans.cluster_centers_), columns=X.columns)

@@ -10,7 +10,7 @@ rng = np.random.default_rng(0)
 X = rng.normal(size=(12, 384))[rng.integers(12, size=5000)] + rng.normal(size=(5000, 384))
 X = (X * rng.lognormal(size=(5000, 1))).astype(np.float32)
 
-choice = covey.choose_k(X, range(4, 21, 2), covey.KMeans(metric="cosine", refine=True, random_state=0))
+choice = covey.choose_k(X, range(4, 17), covey.KMeans(metric="cosine", refine=True, random_state=0))
 labels = choice.model.labels_
 fit = covey.metrics.silhouette_samples(X, labels, metric="cosine")
 print(choice, end="\n\n")

@@ -82,6 +82,37 @@ def test_the_table_states_the_sample_and_marks_the_best():
     ]
 
 
+def test_the_table_warns_when_fewer_clusters_were_not_tried():
+    assert "a smaller one may be better" in str(covey.choose_k(X, [4, 5]))
+    assert "may be better" not in str(covey.choose_k(X[Y < 2], [2, 3]))
+
+
+def test_a_model_without_labels_is_scored_by_its_predictions():
+    scores = covey.choose_k(X, [3, 4], covey.Birch(compute_labels=False)).scores
+    assert scores == covey.choose_k(X, [3, 4], covey.Birch()).scores
+
+
+@pytest.mark.parametrize("estimator", [None, covey.AGNES(), covey.GaussianMixture(n_init=3, random_state=0)])
+def test_weights_mean_repeats(estimator):
+    weights = np.arange(400) % 4 * (Y < 3)
+    choice = covey.choose_k(X, [2, 3, 4], estimator, sample_weight=weights)
+    repeated = covey.choose_k(X.repeat(weights, axis=0), [3], estimator)
+    assert choice.k == 3 and choice.sample_size is None
+    assert choice.scores[3] == pytest.approx(repeated.scores[3])
+
+
+def test_other_weights_are_scored_on_a_stated_sample():
+    weights = np.arange(400) % 4 * (Y < 3)
+    choice = covey.choose_k(X, [3], sample_weight=weights / 7)
+    expected = silhouette_score(X.repeat(weights, axis=0), Y.repeat(weights))
+    assert choice.sample_size == 2000 and choice.scores[3] == pytest.approx(expected, abs=0.003)
+
+
+def test_a_lazy_frame_is_told_to_collect():
+    with pytest.raises(TypeError, match="collect"):
+        covey.choose_k(pl.LazyFrame(X), [2])
+
+
 @settings(max_examples=25)
 @given(
     st.integers(40, 1500),
@@ -162,6 +193,11 @@ WITH_NAN = pl.DataFrame({"age": [1, 2, 3, 4, 5, 6], "spend": [1, 2, 3, None, 5, 
         (lambda: covey.choose_k(X, [2, 401]), "only 400 rows"),
         (lambda: covey.choose_k(X, [2], covey.DBSCAN()), "suggest_eps"),
         (lambda: covey.choose_k(WITH_NAN, [2]), "row 3.*'spend'"),
+        (
+            lambda: covey.choose_k(WITH_NAN, [2], make_pipeline(StandardScaler(), covey.KMeans())),
+            "row 3.*'spend'",
+        ),
+        (lambda: covey.choose_k(X, [2], sample_weight=-np.ones(400)), "egative"),
         (lambda: covey.suggest_eps(WITH_NAN), "row 3.*'spend'"),
         (lambda: covey.suggest_eps(X, 1), "min_samples"),
         (lambda: covey.suggest_eps(X, 401), "min_samples"),

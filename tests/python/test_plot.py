@@ -135,6 +135,10 @@ def test_k_distance_marks_eps(ax):
         (lambda: plot.dendrogram(X), "4 columns"),
         (lambda: plot.dendrogram(covey.linkage(X), ["a"]), "1 names"),
         (lambda: plot.dendrogram(covey.linkage(X), n_clusters=2, height=1), "not both"),
+        (lambda: plot.dendrogram(covey.linkage(X), pd.DataFrame(X)), "not a frame"),
+        (lambda: plot.dendrogram(covey.linkage(X), n_clusters=0), "from 1 to 60"),
+        (lambda: plot.dendrogram(covey.linkage(X), n_clusters=2.5), "from 1 to 60"),
+        (lambda: plot.dendrogram(covey.linkage(X), height=np.nan), "finite"),
     ],
 )
 def test_bad_input_is_refused(call, message):
@@ -142,8 +146,22 @@ def test_bad_input_is_refused(call, message):
         call()
 
 
-def test_cosine_centres_lie_amid_their_rows(ax):
-    points = np.random.default_rng(0).normal(size=(90, 50)) + 2 * np.eye(50)[np.arange(90) % 3]
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda: plot.clusters(covey.KMeans(3).fit(X), X), "rows first"),
+        (lambda: plot.k_curve({2: 0.5}), "result of choose_k"),
+        (lambda: plot.k_distance(X[:, 0]), "result of suggest_eps"),
+    ],
+)
+def test_the_wrong_kind_of_argument_is_named(call, message):
+    with pytest.raises(TypeError, match=message):
+        call()
+
+
+@pytest.mark.parametrize("cols", [2, 50])
+def test_cosine_centres_lie_amid_their_rows(ax, cols):
+    points = np.random.default_rng(0).normal(size=(90, cols)) + 2 * np.eye(3, cols)[np.arange(90) % 3]
     plot.clusters(points, covey.KMeans(3, metric="cosine", random_state=0).fit(points), ax=ax)
     assert_allclose(ax.collections[0].get_offsets(), [line.get_xydata().mean(axis=0) for line in ax.lines])
 
@@ -152,3 +170,37 @@ def test_a_pipeline_keeps_the_names_of_two_columns(ax):
     frame = pd.DataFrame(X, columns=["age", "spend"])
     plot.clusters(frame, make_pipeline(StandardScaler(), covey.AGNES(3)).fit(frame), ax=ax)
     assert ax.get_ylabel() == "spend (transformed)" and ax.get_ylim()[1] < 3
+
+
+@pytest.mark.parametrize(("middle", "west"), [(180, -180), (0, 0)])
+def test_places_around_a_jump_in_longitude_stay_together(ax, middle, west):
+    longitudes = middle + X[:, 0] / 10
+    plot.clusters(np.c_[X[:, 1], (longitudes - west) % 360 + west], np.zeros(60), metric="geo", ax=ax)
+    assert_allclose(ax.lines[0].get_xdata(), longitudes)
+
+
+@pytest.mark.parametrize("codes", [[100, 400, -1], [-3, -2, -1]])
+def test_any_codes_get_colours_of_their_own_and_noise_stays_grey(ax, codes):
+    plot.clusters(X, np.array(codes)[Y], ax=ax)
+    assert colors_of(X[np.unique(Y, return_index=True)[1]], ax) == ["#1f77b4", "#ff7f0e", "#bbbbbb"]
+
+
+def test_the_strips_of_one_column_bear_their_labels(ax):
+    plot.clusters(X[:, :1], np.array(["$a^$", "b", "c"])[Y], ax=ax)
+    assert [text.get_text() for text in ax.get_yticklabels()] == ["$a^$", "b", "c"]
+
+
+def test_a_choice_stands_for_its_model(ax):
+    choice = covey.choose_k(X, [2, 3], covey.AGNES())
+    assert len(plot.clusters(X, choice, ax=ax).lines) == 3
+    (line,) = plot.dendrogram(choice, ax=Figure().subplots()).lines
+    assert (choice.model.distances_ > line.get_ydata()[0]).sum() == 2
+
+
+def test_many_names_are_cut_down_to_fit_given_axes(ax):
+    tree = covey.linkage(make_blobs(300, random_state=0)[0])
+    assert len(plot.dendrogram(tree, range(300), ax=ax).get_yticks()) == 30
+
+
+def test_an_infinite_threshold_has_no_line(ax):
+    assert not plot.dendrogram(covey.AGNES(None, distance_threshold=np.inf).fit(X), ax=ax).lines

@@ -1,6 +1,5 @@
 """The scatter plot of clustered rows."""
 
-from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -10,8 +9,9 @@ from matplotlib.patches import Ellipse
 from matplotlib.patheffects import withStroke
 from numpy.typing import NDArray
 
+from .._choose_k import KChoice
 from .._data import Data, Doubles, as_data
-from .._rows import check_rows, label_codes
+from .._rows import check_rows, label_codes, transformed_data
 from ._plane import Plane, plane_for
 from ._style import INK, PALETTE, PLAIN, axes_or_new, color_of
 
@@ -26,7 +26,7 @@ def clusters(X: Any, model: Any, *, ax: Axes | None = None, metric: Any = None, 
     Parameters
     ----------
     X : array-like, frame or sparse matrix
-    model : fitted estimator, Pipeline, or array-like of shape (n_samples,)
+    model : fitted estimator, Pipeline, result of choose_k, or array-like of shape (n_samples,)
         A model gives the labels, and adds its centres, its prototypes, or ellipses two standard deviations
         from its means. A pipeline's rows are drawn as its last step sees them. Labels are numbers or text.
     ax : Axes, default=None
@@ -35,6 +35,9 @@ def clusters(X: Any, model: Any, *, ax: Axes | None = None, metric: Any = None, 
     legend : bool, default=True
         Name the clusters, if there are at most 16.
     """
+    if model is None or hasattr(X, "fit"):
+        raise TypeError("clusters takes the rows first, and then a fitted model or their labels.")
+    model = model.model if isinstance(model, KChoice) else model
     if hasattr(model, "steps"):
         X, data = _as_last_step_sees(X, model)
         model = model[-1]
@@ -53,9 +56,11 @@ def clusters(X: Any, model: Any, *, ax: Axes | None = None, metric: Any = None, 
     if data.values.shape[1] == 1:  # Each cluster gets a strip of its own.
         points[:, 1] = numbers[codes] + np.random.default_rng(0).uniform(-0.3, 0.3, len(codes))
         ax.locator_params(axis="y", integer=True)
+        if len(distinct) <= _MOST_IN_LEGEND:
+            ax.set_yticks(numbers, _names(distinct, numbers), **PLAIN)
     _draw_points(ax, points, numbers[codes])
-    if plane.by_direction and hasattr(model, "cluster_centers_"):
-        # Unit centres would land far outside their rows, which a projection draws inwards.
+    if metric == "cosine" and hasattr(model, "cluster_centers_"):
+        # Unit centres would land far from their rows, which have any length or are projected inwards.
         means = np.stack([np.bincount(codes, column) for column in points.T], 1) / np.bincount(codes)[:, None]
         _draw_markers(ax, means, numbers, "X")
     else:
@@ -72,11 +77,10 @@ def clusters(X: Any, model: Any, *, ax: Axes | None = None, metric: Any = None, 
 def _as_last_step_sees(X: Any, pipeline: Any) -> tuple[Any, Data]:
     head = pipeline[:-1]
     rows = head.transform(X) if len(head) else X
-    data = as_data(rows, accept_sparse=True)
-    if len(head) and data.values.shape[1] <= 2:
-        with suppress(AttributeError):  # Not every step names its output.
-            data = Data(data.values, [f"{name} (transformed)" for name in head.get_feature_names_out()])
-    return rows, data
+    if not len(head):
+        return rows, as_data(rows, accept_sparse=True)
+    values, names = transformed_data(rows, head)
+    return rows, Data(values, names and [f"{name} (transformed)" for name in names])
 
 
 def _labels_from(model: Any, X: Any) -> Any:
@@ -91,9 +95,19 @@ def _color_numbers(labels: NDArray[Any], model: Any) -> NDArray[np.int64]:
     """A class or a whole number picks its own colour, and so keeps it in a plot of some of the rows."""
     if hasattr(model, "classes_"):
         return np.searchsorted(model.classes_, labels)
-    if labels.dtype.kind in "iuf" and (labels % 1 == 0).all() and (labels >= -1).all():
-        return labels.astype(np.int64)
-    return np.arange(len(labels))
+    if labels.dtype.kind not in "iuf" or not np.isfinite(labels).all() or (labels % 1 != 0).any():
+        return np.arange(len(labels))
+    is_noise = labels == -1
+    own = labels[~is_noise]
+    # Codes such as 100, 200 and 400 would share colours while others are free.
+    is_clashing = len(np.unique(own.astype(np.int64) % len(PALETTE))) < len(own) <= len(PALETTE)
+    if (own < 0).any() or (is_clashing and not hasattr(model, "fit")):
+        return np.where(is_noise, -1, np.cumsum(~is_noise) - 1)
+    return labels.astype(np.int64)
+
+
+def _names(labels: NDArray[Any], numbers: NDArray[np.int64]) -> list[str]:
+    return ["noise" if number < 0 else str(label) for label, number in zip(labels, numbers, strict=True)]
 
 
 def _draw_points(ax: Axes, points: Doubles, numbers: NDArray[np.int64]) -> None:
@@ -172,5 +186,5 @@ def _draw_legend(ax: Axes, labels: NDArray[Any], numbers: NDArray[np.int64]) -> 
         borderaxespad=0,
         handletextpad=0,
     )
-    for text, label, number in zip(legend.get_texts(), labels, numbers, strict=True):
-        text.set(text="noise" if number < 0 else str(label), **PLAIN)
+    for text, name in zip(legend.get_texts(), _names(labels, numbers), strict=True):
+        text.set(text=name, **PLAIN)

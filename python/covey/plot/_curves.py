@@ -13,6 +13,8 @@ _CURVE_POINTS = 4000
 
 def k_curve(choice: KChoice, *, ax: Axes | None = None) -> Axes:
     """Draw the score of each k in a result of ``covey.choose_k``, and mark the best."""
+    if not isinstance(choice, KChoice):
+        raise TypeError(f"k_curve takes the whole result of choose_k, not a {type(choice).__name__}.")
     ax = axes_or_new(ax)
     ax.plot(list(choice.scores), list(choice.scores.values()), "o-", color=PALETTE[0], markersize=4)
     ax.plot(choice.k, choice.scores[choice.k], "o", color=ACCENT, markersize=8, label=f"best: k = {choice.k}")
@@ -28,6 +30,10 @@ def k_distance(suggestion: EpsSuggestion, *, ax: Axes | None = None) -> Axes:
 
     The axis ends at four times ``eps``, so that a few remote rows do not flatten the knee.
     """
+    if not isinstance(suggestion, EpsSuggestion):
+        raise TypeError(
+            f"k_distance takes the whole result of suggest_eps, not a {type(suggestion).__name__}."
+        )
     eps, curve = suggestion
     ranks = np.linspace(0, len(curve) - 1, min(len(curve), _CURVE_POINTS)).round().astype(np.intp)
     ax = axes_or_new(ax)

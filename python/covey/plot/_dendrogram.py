@@ -1,5 +1,6 @@
 """The drawing of a hierarchy. Nothing here recurses, so a tree may be as deep as it has rows."""
 
+from numbers import Real
 from typing import Any, Literal
 
 import numpy as np
@@ -7,6 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from scipy.cluster import hierarchy
 
+from .._choose_k import KChoice
 from .._data import Doubles
 from ._style import INK, PLAIN, axes_or_new, color_of
 
@@ -28,7 +30,7 @@ def dendrogram(
 
     Parameters
     ----------
-    tree : fitted AgglomerativeClustering, a Pipeline that ends in one, or a linkage matrix
+    tree : fitted AgglomerativeClustering, a Pipeline or result of choose_k with one, or a linkage matrix
     names : array-like of shape (n_samples,), default=None
         The rows' names. The default is their numbers.
     n_clusters : int, default=None
@@ -37,7 +39,8 @@ def dendrogram(
         ``fcluster`` for a matrix. By default a model shows its own ``labels_``, and a matrix is not cut.
     max_leaves : int, "auto" or None, default="auto"
         A larger tree shows only its last merges, and a leaf that stands for several rows shows how many.
-        "auto" is 100 with ``names``, and else 30 or a leaf for each cluster, up to 100.
+        "auto" is 30 or a leaf for each cluster, up to 100. With ``names`` it is 100, unless more rows than
+        that must fit into a given ``ax``.
     orientation : {"top", "right"}, default=None
         The side of the root. The default is "right" with ``names``, so that they read across, and else "top".
     ax : Axes, default=None
@@ -52,12 +55,16 @@ def dendrogram(
         raise ValueError(
             f"The 'max_leaves' parameter must be 'auto', None or at least 2, not {max_leaves!r}."
         )
+    tree = tree.model if isinstance(tree, KChoice) else tree
     merges, labels, line = _cut(tree[-1] if hasattr(tree, "steps") else tree, n_clusters, height)
     rows = len(merges) + 1
+    if hasattr(names, "columns"):
+        raise ValueError("The 'names' parameter must be one column or an index, not a frame.")
     if names is not None and len(names) != rows:
         raise ValueError(f"The tree has {rows} rows, but there are {len(names)} names.")
     if max_leaves == "auto":
-        max_leaves = min(max(30, len(set(labels))), 100) if names is None else 100
+        has_room = names is not None and (ax is None or rows <= 100)  # A new figure grows with its leaves.
+        max_leaves = 100 if has_room else min(max(30, len(set(labels))), 100)
     children = merges[:, :2].astype(np.intp).tolist()
     for left, right in children:
         labels.append(labels[left] if labels[left] == labels[right] else _MIXED)
@@ -105,18 +112,25 @@ def _cut(tree: Any, n_clusters: int | None, height: float | None) -> tuple[Doubl
     """The linkage matrix, each row's label, and the height of a line that parts the clusters, if any."""
     if n_clusters is not None and height is not None:
         raise ValueError("Give n_clusters or height, not both.")
+    if height is not None and not (isinstance(height, Real) and 0 <= float(height) < np.inf):
+        raise ValueError(f"The 'height' parameter must be finite and at least 0. Got {height!r} instead.")
     is_cut = n_clusters is not None or height is not None
     if hasattr(tree, "fit"):
         if not hasattr(tree, "linkage_matrix_"):
             raise ValueError(f"This {type(tree).__name__} has no tree: fit a covey.AgglomerativeClustering.")
         merges = tree.linkage_matrix_
         labels = tree.cut(n_clusters, height=height) if is_cut else tree.labels_
-        height = height if is_cut else tree.distance_threshold
+        if not is_cut and tree.distance_threshold != np.inf:
+            height = tree.distance_threshold
     else:
         merges = np.asarray(tree, np.float64)
         hierarchy.is_valid_linkage(merges, throw=True, name="tree")
         if not is_cut:
             return merges, [_MIXED] * (len(merges) + 1), None
+        if height is None and n_clusters not in range(1, len(merges) + 2):
+            raise ValueError(
+                f"The 'n_clusters' parameter must be from 1 to {len(merges) + 1}. Got {n_clusters!r} instead."
+            )
         rule = (n_clusters, "maxclust") if height is None else (height, "distance")
         labels = hierarchy.fcluster(merges, *rule)
     if height is None:

@@ -19,6 +19,8 @@ class Plane(NamedTuple):
     aspect: float | None = None
     """The length of a vertical unit in horizontal ones, where the two are comparable."""
     by_direction: bool = False
+    west: float | None = None
+    """For a map across the meridian where longitudes jump: they are drawn within 360 degrees east of this."""
 
     def place(self, rows: Any) -> Doubles:
         """Where dense or sparse rows lie, without a copy of them all."""
@@ -26,7 +28,10 @@ class Plane(NamedTuple):
             return np.asarray(_as_drawn(rows, self.by_direction) @ self.basis - self.origin @ self.basis)
         step = max(1, _BLOCK_VALUES // len(self.origin))
         blocks = (_as_drawn(rows[i : i + step], self.by_direction) for i in range(0, len(rows), step))
-        return np.concatenate([(block - self.origin) @ self.basis for block in blocks])
+        points = np.concatenate([(block - self.origin) @ self.basis for block in blocks])
+        if self.west is not None:
+            points[:, 0] = (points[:, 0] - self.west) % 360 + self.west
+        return points
 
 
 def plane_for(data: Data, metric: Any) -> Plane:
@@ -39,13 +44,24 @@ def plane_for(data: Data, metric: Any) -> Plane:
         degrees = 1 if metric == "geo" else 180 / np.pi
         latitude = np.clip(degrees * np.median(data.values[:, 0]), -80, 80)
         basis = degrees * np.eye(2)[::-1]
-        return Plane(np.zeros(2), basis, ["longitude", "latitude"], 1 / np.cos(np.radians(latitude)))
+        west = _west_edge(degrees * data.values[:, 1].astype(np.float64))
+        return Plane(
+            np.zeros(2), basis, ["longitude", "latitude"], 1 / np.cos(np.radians(latitude)), west=west
+        )
     if cols <= 2:
         return Plane(np.zeros(cols), np.eye(cols, 2), [*names, "cluster"][:2])
     picks = np.random.default_rng(0).choice(rows, min(rows, _SAMPLE_ROWS), replace=False)
     origin, basis, shares = _principal_components(_as_drawn(data.values[picks], metric == "cosine"))
     names = [f"principal component {j + 1} ({share:.0%} of the variance)" for j, share in enumerate(shares)]
     return Plane(origin, basis, names, by_direction=metric == "cosine")
+
+
+def _west_edge(longitudes: Doubles) -> float | None:
+    """Where to start the map, if the places then take under half the width, as those of Fiji do."""
+    width = np.ptp(longitudes)
+    if width <= 180:
+        return None
+    return next((west for west in (0, -180) if np.ptp((longitudes - west) % 360) < width / 2), None)
 
 
 def _as_drawn(rows: Any, by_direction: bool) -> Any:
