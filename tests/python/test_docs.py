@@ -32,6 +32,14 @@ def test_links_lead_to_files(page):
     assert [target for target in targets if not (page.parent / target).exists()] == []
 
 
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_to_headings(page):
+    for target, anchor in re.findall(r"\]\(([\w./-]*)#([^)]+)\)", page.read_text("utf-8")):
+        text = (page.parent / (target or page.name)).read_text("utf-8")
+        headings = re.findall(r"^#+ (.*)", text.lower(), re.MULTILINE)
+        assert anchor in [re.sub(r"[^\w -]", "", heading).replace(" ", "-") for heading in headings]
+
+
 def test_photo_example_matches_scikit_learn(tmp_path, monkeypatch, capsys):
     monkeypatch.setattr("sys.argv", ["photo_colors.py", "--colors", "8", "--save", str(tmp_path / "out.png")])
     runpy.run_path(str(ROOT / "python" / "examples" / "photo_colors.py"), run_name="__main__")
