@@ -11,6 +11,22 @@ from ._data import Data, Doubles, as_data, as_floats, is_sparse
 from ._metric import CoreMetric, core_metric
 from ._runtime import call
 
+# The other names that SciPy takes for a metric.
+_ALIASES = {
+    "chebyshev": ("ch", "cheb", "cheby", "chebychev"),
+    "cityblock": ("c", "cb", "cblock"),
+    "correlation": ("co",),
+    "cosine": ("cos",),
+    "euclidean": ("e", "eu", "euclid"),
+    "hamming": ("h", "ha", "hamm", "matching"),
+    "jaccard": ("j", "ja", "jacc"),
+    "jensenshannon": ("js",),
+    "mahalanobis": ("mah", "mahal"),
+    "minkowski": ("m", "mi", "pnorm"),
+    "seuclidean": ("s", "se"),
+    "sqeuclidean": ("sqe", "sqeuclid"),
+}
+
 
 def linkage(
     y: Any,
@@ -22,7 +38,7 @@ def linkage(
 ) -> Doubles:
     """Cluster hierarchically, as ``scipy.cluster.hierarchy.linkage`` does.
 
-    Single, Ward, centroid and median linkage of points take linear memory. So do the other three on up to
+    Single, Ward, centroid and median linkage of dense rows take linear memory. So do the other three on up to
     three columns, and average and weighted linkage under cosine. Otherwise there is at most one condensed
     matrix.
 
@@ -33,7 +49,8 @@ def linkage(
     method : {"single", "complete", "average", "weighted", "ward", "centroid", "median"}, default="single"
         The last three need Euclidean distances.
     metric : str or callable, default="euclidean"
-        For points: any metric of ``AgglomerativeClustering``, or a function of two rows.
+        For points: any metric of SciPy's ``pdist`` or of ``AgglomerativeClustering``, or a function of
+        two rows.
     optimal_ordering : bool, default=False
         Flip subtrees so that the distances between successive leaves have the least sum. This takes up to
         ``16 * n_samples ** 2`` bytes, and cubic time.
@@ -53,15 +70,22 @@ def linkage(
         data, distance = Data(as_floats(y, "y")[None]), CoreMetric("precomputed")
     else:
         data = as_data(y, accept_sparse=True, name="y")
-        require_two_rows(data)
-        distance = core_metric(metric, data.values)
+        _require_two_rows(data)
+        distance = core_metric(_full_name(metric), data.values)
         if distance.name != "precomputed" and _looks_like_distances(data.values):
             _warn_of_square_form()
     parameters = {"method": method, "metric": distance, "optimal_ordering": bool(optimal_ordering)}
     return call(_covey.linkage, data, is_condensed, parameters, n_jobs=n_jobs)
 
 
-def require_two_rows(data: Data) -> None:
+def _full_name(metric: Any) -> Any:
+    if not isinstance(metric, str):
+        return metric
+    name = metric.lower()
+    return next((full for full, aliases in _ALIASES.items() if name in aliases), name)
+
+
+def _require_two_rows(data: Data) -> None:
     rows, columns = data.values.shape
     if rows < 2:
         raise ValueError(

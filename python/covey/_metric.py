@@ -86,13 +86,15 @@ def metric_options(metric: Any, rows: Any, params: Mapping[str, Any] | None) -> 
 def _block_function(
     metric: Any, rows: Any, others: Any, options: dict[str, Any]
 ) -> Callable[[int, int, int, int], Floats]:
+    from scipy.spatial.distance import cdist
     from sklearn.metrics import pairwise_distances
     from sklearn.metrics.pairwise import PAIRWISE_BOOLEAN_FUNCTIONS
 
     dtype = bool if metric in PAIRWISE_BOOLEAN_FUNCTIONS else np.float64
+    measure = cdist if metric == "jensenshannon" else pairwise_distances  # which lacks this one
 
     def distances(begin: int, end: int, other_begin: int, other_end: int) -> Floats:
         first, second = rows[begin:end].astype(dtype), others[other_begin:other_end].astype(dtype)
-        return as_floats(pairwise_distances(first, second, metric=metric, **options), "The metric's result")
+        return as_floats(measure(first, second, metric=metric, **options), "The metric's result")
 
     return distances

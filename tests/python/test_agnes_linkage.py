@@ -59,6 +59,12 @@ def test_equals_scipy_under_other_metrics(method, metric):
     assert_same_tree(covey.linkage(X, method, metric), hierarchy.linkage(X, method, metric), 1e-9)
 
 
+@pytest.mark.parametrize("metric", ["jensenshannon", "js", "Euclidean", "cheby", "cos", "co", "mahal", "se"])
+def test_takes_the_metric_names_that_only_scipy_has(metric):
+    X = np.abs(blobs(60, 5))
+    assert_same_tree(covey.linkage(X, "average", metric), hierarchy.linkage(X, "average", metric), 1e-9)
+
+
 @pytest.mark.parametrize("method", ANY_METRIC)
 def test_measures_on_the_globe(method):
     degrees = rng(1).uniform([-80, -180], [80, 180], (1600, 2))
