@@ -65,24 +65,24 @@ void register_agnes(py::module_& module) {
     std::vector<std::int64_t> labels = run(settings, [&](const Execution& execution) {
       tree = agnes(points, options, execution);
       if (has_threshold) n_clusters = clusters_below_threshold(tree.linkage_matrix.view(), threshold);
-      return cut_tree(tree.children, n_clusters, order);
+      return cut_tree(tree.children, n_clusters, order, execution);
     });
     return py::make_tuple(to_numpy(std::move(tree.linkage_matrix)),
                           to_numpy(std::move(tree.children), {points.rows() - 1, 2}),
                           to_numpy(std::move(labels)), n_clusters, tree.n_connected_components);
   });
 
-  module.def("cut_tree", [](const Doubles& linkage_matrix, const Integers& children, const py::dict& given) {
+  module.def("cut_tree", [](const Doubles& linkage_matrix, const Integers& children, const py::dict& given,
+                            py::handle settings) {
     const Parameters parameters(given);
     const std::size_t n_clusters =
         parameters.is_none("height")
             ? parameters.count("n_clusters")
             : clusters_at_height(matrix_view(linkage_matrix), parameters.real("height"));
     const Span<std::int64_t> nodes(children.data(), static_cast<std::size_t>(children.size()));
-    return to_numpy([&] {
-      const WithoutGil released;
-      return cut_tree(nodes, n_clusters);
-    }());
+    return to_numpy(run(settings, [&](const Execution& execution) {
+      return cut_tree(nodes, n_clusters, LabelOrder::heap, execution);
+    }));
   });
 }
 

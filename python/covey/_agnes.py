@@ -13,8 +13,8 @@ from sklearn.base import ClusterMixin
 from . import _covey
 from ._base import Estimator
 from ._data import Data, Doubles, as_data, as_weights
-from ._linkage import require_two_rows
 from ._metric import core_metric
+from ._runtime import call
 
 # Besides the core's own, the metrics under which scikit-learn's single linkage orders children its own way.
 _TREE_METRICS = (
@@ -26,7 +26,7 @@ _TREE_METRICS = (
 class AgglomerativeClustering(ClusterMixin, Estimator):
     """Agglomerative clustering (AGNES): merges the two closest clusters until one is left.
 
-    Single, Ward, centroid and median linkage of points take linear memory. So do the other three on up to
+    Single, Ward, centroid and median linkage of dense rows take linear memory. So do the other three on up to
     three columns, and average and weighted linkage under cosine. Otherwise there is at most one condensed
     matrix, of ``4 * n_samples ** 2`` bytes.
 
@@ -125,7 +125,6 @@ class AgglomerativeClustering(ClusterMixin, Estimator):
                 f"The 'memory' parameter must be None, a str or a joblib.Memory. Got {self.memory!r}."
             )
         data = self._fit_input(X)
-        require_two_rows(data)
         source, metric = data, self.metric
         if _takes_all_rows(metric):
             source, metric = as_data(metric(data.values), name="The metric's result"), "precomputed"
@@ -177,9 +176,8 @@ class AgglomerativeClustering(ClusterMixin, Estimator):
         self._require_fitted()
         if (n_clusters is None) == (height is None):
             raise ValueError("Exactly one of n_clusters and height has to be set.")
-        return _covey.cut_tree(
-            self.linkage_matrix_, self.children_, {"n_clusters": n_clusters, "height": height}
-        )
+        parameters = {"n_clusters": n_clusters, "height": height}
+        return call(_covey.cut_tree, Data(self.linkage_matrix_), self.children_, parameters, n_jobs=1)
 
     def _graph(self, data: Data) -> Any:
         graph = self.connectivity(data.values) if callable(self.connectivity) else self.connectivity
@@ -191,11 +189,15 @@ class AgglomerativeClustering(ClusterMixin, Estimator):
         self._require_array("children_", (merges, 2), "i")
         self._require_array("distances_", (merges,))
         self.cut(1)  # The core checks that the children form a tree.
+        if not np.array_equal(np.sort(self.children_), self.linkage_matrix_[:, :2]):
+            raise ValueError(
+                f"The stored {type(self).__name__} is corrupt: children_ and linkage_matrix_ differ."
+            )
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         is_precomputed = isinstance(self.metric, str) and self.metric == "precomputed"
-        tags.input_tags.pairwise = tags.input_tags.positive_only = is_precomputed
+        tags.input_tags.pairwise = is_precomputed
         tags.input_tags.sparse = not is_precomputed
         return tags
 

@@ -77,7 +77,7 @@ def agnes(
     x: Any, weights: _Weights, parameters: dict[str, Any], settings: _Settings, /
 ) -> tuple[_Doubles, NDArray[np.int64], NDArray[np.int64], int, int]: ...
 def cut_tree(
-    linkage_matrix: _Doubles, children: NDArray[np.int64], parameters: dict[str, Any], /
+    linkage_matrix: _Doubles, children: NDArray[np.int64], parameters: dict[str, Any], settings: _Settings, /
 ) -> NDArray[np.int64]: ...
 def gaussian_mixture(
     x: Any,

@@ -29,7 +29,7 @@ def assert_equals_sklearn(rows, **parameters):
     assert_array_equal(got.labels_, wanted.labels_)
     for name in "n_clusters_", "n_leaves_", "n_connected_components_":
         assert getattr(got, name) == getattr(wanted, name)
-    assert hierarchy.is_valid_linkage(got.linkage_matrix_)
+    assert hierarchy.is_valid_linkage(np.abs(got.linkage_matrix_))  # which refuses negative heights
 
 
 @pytest.mark.parametrize(
@@ -60,6 +60,33 @@ def test_completes_a_disconnected_graph_as_sklearn_does(linkage):
         assert_equals_sklearn(
             X[:90], n_clusters=5, linkage=linkage, connectivity=lambda rows: kneighbors_graph(rows, 1)
         )
+
+
+@pytest.mark.parametrize("linkage", SHARED_LINKAGES)
+def test_links_a_few_stray_parts_as_sklearn_does(linkage):
+    rows = X.copy()
+    rows[5:12] += 9
+    rows[200:207] -= 9
+    with pytest.warns(UserWarning, match="connectivity matrix is 3"):
+        assert_equals_sklearn(rows, n_clusters=5, linkage=linkage, connectivity=kneighbors_graph(rows, 6))
+
+
+@pytest.mark.parametrize("linkage", SHARED_LINKAGES[:3])
+@pytest.mark.parametrize("order", "CF")
+def test_precomputed_values_may_be_negative(linkage, order):
+    rounded_below_zero = squareform(pdist(X)) - 2e-16 * np.eye(len(X))
+    for matrix in rounded_below_zero, -X @ X.T:
+        assert_equals_sklearn(
+            np.asarray(matrix, order=order), n_clusters=9, linkage=linkage, metric="precomputed"
+        )
+
+
+@pytest.mark.parametrize("linkage", LINKAGES)
+def test_one_row_is_one_cluster(linkage):
+    model = pickle.loads(pickle.dumps(AGNES(1, linkage=linkage).fit(X[:1])))
+    assert model.labels_.tolist() == model.cut(height=1).tolist() == [0]
+    assert model.linkage_matrix_.shape == (0, 4)
+    assert model.children_.shape == (0, 2)
 
 
 def test_graph_takes_precomputed_distances_and_a_dense_matrix():
@@ -133,6 +160,9 @@ def test_single_linkage_finds_the_chained_rings(dataset):
 def test_a_loaded_model_cuts_and_a_corrupt_one_is_refused():
     model = AGNES().fit(X)
     assert_array_equal(pickle.loads(pickle.dumps(model)).cut(12), model.cut(12))
+    model.linkage_matrix_ = model.linkage_matrix_[::-1]
+    with pytest.raises(ValueError, match="differ"):
+        pickle.loads(pickle.dumps(model))
     model.children_[5, 0] = 10**6
     with pytest.raises(ValueError, match="malformed"):
         pickle.loads(pickle.dumps(model))

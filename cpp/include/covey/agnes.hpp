@@ -45,7 +45,7 @@ enum class ChildOrder {
 
 struct AgnesOptions {
   Linkage linkage = Linkage::ward;
-  /// Of a precomputed matrix, only the part above the diagonal counts.
+  /// Of a precomputed matrix, only the part above the diagonal counts, and it may be negative.
   Metric metric;
   /// One weight a row, or empty for all ones. A row of weight 0 joins its nearest weighted row at height 0.
   Span<double> sample_weight;
@@ -84,7 +84,7 @@ enum class LabelOrder {
 
 /// Each row's cluster once the last `n_clusters - 1` merges are undone.
 std::vector<std::int64_t> cut_tree(Span<std::int64_t> children, std::size_t n_clusters,
-                                   LabelOrder order = LabelOrder::heap);
+                                   LabelOrder order = LabelOrder::heap, const Execution& execution = {});
 
 /// The clusters left by the merges that lie, with all those under them, at or below `height`: SciPy's rule.
 std::size_t clusters_at_height(const MatrixView<double>& linkage_matrix, double height);

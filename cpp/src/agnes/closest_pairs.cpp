@@ -24,20 +24,24 @@ struct Offer {
   }
 };
 
-std::vector<Offer> first_offers(Clusters& clusters) {
+std::priority_queue<Offer> first_offers(Clusters& clusters, Team& team) {
   std::vector<Id> all(clusters.size());
   std::iota(all.begin(), all.end(), Id{0});
-  std::vector<Neighbor> nearest(all.size());
+  std::vector<Neighbor> nearest;
+  grow_polling(nearest, all.size(), {}, team);
   clusters.find_nearest(all, nearest.data());
-  std::vector<Offer> offers(all.size());
-  for (const Id id : all) offers[id] = {nearest[id].cost, id, nearest[id].id, 0};
+  std::vector<Offer> room;
+  room.reserve(all.size());
+  std::priority_queue<Offer> offers({}, std::move(room));
+  for_each_polling(all.size(), team,
+                   [&](std::size_t i) { offers.push({nearest[i].cost, all[i], nearest[i].id, 0}); });
   return offers;
 }
 
 }  // namespace
 
 std::vector<Merge> merge_closest_pairs(Clusters& clusters, Team& team) {
-  std::priority_queue<Offer> offers({}, first_offers(clusters));
+  std::priority_queue<Offer> offers = first_offers(clusters, team);
   std::vector<Id> changed_at(clusters.size(), 0);
   std::vector<Merge> merges;
   merges.reserve(clusters.size());
@@ -53,6 +57,8 @@ std::vector<Merge> merge_closest_pairs(Clusters& clusters, Team& team) {
       changed_at[offer.from] = changed_at[offer.to] = static_cast<Id>(merges.size());
       clusters.merge({&merges.back(), 1});
       report_merges(team, merges.size(), clusters.size());
+    } else {
+      team.poll();  // One merge can leave any number of offers stale.
     }
     Neighbor nearest;
     clusters.find_nearest({&searcher, 1}, &nearest);

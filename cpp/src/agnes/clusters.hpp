@@ -7,6 +7,7 @@
 #include <limits>
 #include <vector>
 
+#include "core/buffer.hpp"
 #include "core/team.hpp"
 #include "covey/views.hpp"
 
@@ -41,6 +42,22 @@ void for_each_polling(std::size_t count, Team& team, const Body& body) {
     if (begin > 0) team.poll();
     for (std::size_t i = begin, end = std::min(count, begin + kSteps); i < end; ++i) body(i);
   }
+}
+
+/// `values.resize(count, value)` in steps, because touching fresh memory can take longer than an interrupt
+/// may.
+template <class Vector>
+void grow_polling(Vector& values, std::size_t count, const typename Vector::value_type& value, Team& team) {
+  constexpr std::size_t kStep = 1 << 16;
+  if (count > values.capacity()) {
+    values.reserve(count);
+    advise_huge_pages(values.data(), count * sizeof value);
+  }
+  while (values.size() + kStep < count) {
+    values.resize(values.size() + kStep, value);
+    team.poll();
+  }
+  values.resize(count, value);
 }
 
 /// Reports that `done` of the merges between `size` clusters have been made.

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "agnes/clusters.hpp"
 #include "core/buffer.hpp"
 #include "core/checks.hpp"
 #include "covey/agnes.hpp"
@@ -10,15 +11,17 @@
 namespace covey {
 namespace {
 
-void check_tree(Span<std::int64_t> children) {
+using hierarchy::for_each_polling;
+
+void check_tree(Span<std::int64_t> children, Team& team) {
   const std::size_t rows = children.size() / 2 + 1;
   require(children.size() % 2 == 0, "The tree is malformed: each merge needs two children.");
   std::vector<bool> is_used(children.size());
-  for (std::size_t i = 0; i < children.size(); ++i) {
+  for_each_polling(children.size(), team, [&](std::size_t i) {
     const auto child = static_cast<std::size_t>(children[i]);
     if (child >= rows + i / 2 || is_used[child]) refuse("The tree is malformed at merge ", i / 2, ".");
     is_used[child] = true;
-  }
+  });
 }
 
 void sift_up(std::vector<std::int64_t>& heap, std::size_t at) {
@@ -27,10 +30,10 @@ void sift_up(std::vector<std::int64_t>& heap, std::size_t at) {
 
 // scikit-learn numbers clusters by their places in a Python heap, so this one moves nodes as that one does,
 // which the standard library's does not promise.
-std::vector<std::int64_t> top_nodes(Span<std::int64_t> children, std::size_t n_clusters) {
+std::vector<std::int64_t> top_nodes(Span<std::int64_t> children, std::size_t n_clusters, Team& team) {
   const std::size_t rows = children.size() / 2 + 1;
   std::vector<std::int64_t> heap{static_cast<std::int64_t>(children.size())};
-  while (heap.size() < n_clusters) {
+  for_each_polling(n_clusters - 1, team, [&](std::size_t) {
     const std::int64_t* parts = &children[2 * (static_cast<std::size_t>(heap[0]) - rows)];
     heap.push_back(parts[0]);
     sift_up(heap, heap.size() - 1);
@@ -41,7 +44,7 @@ std::vector<std::int64_t> top_nodes(Span<std::int64_t> children, std::size_t n_c
     }
     heap[hole] = parts[1];
     sift_up(heap, hole);
-  }
+  });
   return heap;
 }
 
@@ -57,23 +60,27 @@ void check_height(const char* name, double height) {
   require(height >= 0, "The '", name, "' parameter must be 0 or more. Got ", height, " instead.");
 }
 
-std::vector<std::int64_t> cut_tree(Span<std::int64_t> children, std::size_t n_clusters, LabelOrder order) {
-  check_tree(children);
+std::vector<std::int64_t> cut_tree(Span<std::int64_t> children, std::size_t n_clusters, LabelOrder order,
+                                   const Execution& execution) {
+  Team team(execution);
+  check_tree(children, team);
   const std::size_t rows = children.size() / 2 + 1;
   check_n_clusters(n_clusters, rows);
-  std::vector<std::int64_t> tops = top_nodes(children, n_clusters);
+  std::vector<std::int64_t> tops = top_nodes(children, n_clusters, team);
   if (order == LabelOrder::node) std::sort(tops.begin(), tops.end());
 
-  std::vector<std::int64_t> labels = result_vector<std::int64_t>(rows);
+  std::vector<std::int64_t> labels;
+  hierarchy::grow_polling(labels, rows, 0, team);
   Buffer<std::int64_t> inner(rows - n_clusters);
   const auto label_of = [&](std::int64_t node) -> std::int64_t& {
     const auto index = static_cast<std::size_t>(node);
     return *(index < rows ? labels.data() + index : inner.data() + (index - rows));
   };
   for (std::size_t i = 0; i < n_clusters; ++i) label_of(tops[i]) = static_cast<std::int64_t>(i);
-  for (std::size_t merge = inner.size(); merge-- > 0;) {
+  for_each_polling(inner.size(), team, [&](std::size_t done) {
+    const std::size_t merge = inner.size() - 1 - done;
     label_of(children[2 * merge]) = label_of(children[2 * merge + 1]) = inner[merge];
-  }
+  });
   return labels;
 }
 

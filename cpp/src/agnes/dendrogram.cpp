@@ -112,11 +112,13 @@ Dendrogram assemble(const std::vector<Merge>& merges, bool with_children, bool k
     Id node;
   };
   Buffer<Set> sets(rows);
+  require_room_for_result(static_cast<double>(merges.size()) * (with_children ? 6 : 4) * sizeof(double));
   const auto prepare = [&](std::size_t task, std::size_t) {
-    if (task == 0) tree.linkage_matrix.values = result_vector<double>(4 * merges.size());
+    if (task == 0) grow_polling(tree.linkage_matrix.values, 4 * merges.size(), 0, team);
     if (task != 1) return;
-    if (with_children) tree.children = result_vector<std::int64_t>(2 * merges.size());
-    for (Id row = 0; row < rows; ++row) sets[row] = {row, 1, row};
+    if (with_children) grow_polling(tree.children, 2 * merges.size(), 0, team);
+    for_each_polling(rows, team,
+                     [&](std::size_t row) { sets[row] = {static_cast<Id>(row), 1, static_cast<Id>(row)}; });
   };
   team.for_blocks({2, rows < kBlock ? 2U : 1U}, [&](std::size_t begin, std::size_t end, std::size_t worker) {
     for (; begin < end; ++begin) prepare(begin, worker);

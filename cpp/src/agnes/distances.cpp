@@ -27,17 +27,25 @@ std::size_t rows_of_condensed(const DataView& condensed) {
 
 Distances::Distances(const DataView& points, const Metric& metric, Team& team)
     : team_(team), geometry_(metric), rows_(points.rows()), scratch_(team.size()) {
-  require(metric.kind != MetricKind::precomputed || !points.is_sparse(),
+  if (metric.kind != MetricKind::precomputed) {
+    space_.emplace(points, metric, team);
+    tiles_.emplace(*space_, *space_, team, Rounding::fused);
+    return;
+  }
+  // A Space would refuse negative values, which a linkage only has to order and average.
+  require(!points.is_sparse(),
           "Precomputed distances must be dense here. To merge only along a graph, pass it as connectivity.");
-  space_.emplace(points, metric, team);
-  space_->require_square();
-  tiles_.emplace(*space_, *space_, team, Rounding::fused);
+  check_points(points, team);
+  require(points.rows() == points.cols(), "A precomputed distance matrix must be square, but X has shape (",
+          points.rows(), ", ", points.cols(), ").");
+  given_ = points;
 }
 
 Distances::Distances(const DataView& condensed, bool allows_negative, Team& team)
     : team_(team),
       geometry_(MetricKind::precomputed),
-      condensed_(condensed),
+      given_(condensed),
+      is_condensed_(true),
       least_allowed_(allows_negative ? -kInfinity : 0),
       rows_(rows_of_condensed(condensed)),
       scratch_(team.size()) {}
@@ -59,9 +67,10 @@ void Distances::write_source(RowRange from, RowRange to, double* out, std::size_
     const RowRange later{std::max(to.begin, i + 1), to.end};
     double* values = out + (later.begin - to.begin);
     if (!tiles_) {
-      const std::size_t first = i * (2 * rows_ - i - 3) / 2 + later.begin - 1;
-      condensed_.visit([&](const auto& view) {
-        for (std::size_t j = 0; j < later.size(); ++j) values[j] = view(0, first + j);
+      const std::size_t row = is_condensed_ ? 0 : i;
+      const std::size_t first = is_condensed_ ? i * (2 * rows_ - i - 3) / 2 + later.begin - 1 : later.begin;
+      given_.visit([&](const auto& view) {
+        for (std::size_t j = 0; j < later.size(); ++j) values[j] = view(row, first + j);
       });
     }
     check(i, later, values);
@@ -97,7 +106,7 @@ void Distances::write(RowRange from, RowRange to, double* out, std::size_t strid
 }
 
 void Distances::for_each_run(const Run& body) {
-  const std::size_t height = tiles_ ? tiles_->tile_rows() : 4;
+  const std::size_t height = tiles_ ? tiles_->tile_rows() : is_condensed_ ? 4 : 16;
   const std::size_t width = std::min(size(), tiles_ ? tiles_->tile_cols() : 1024);
   PerWorker<Buffer<double>> tiles(team_.size());
   team_.begin_stage("distances", size());

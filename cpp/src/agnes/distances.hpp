@@ -43,7 +43,8 @@ class Distances {
   Geometry geometry_;
   std::optional<Space> space_;
   std::optional<PairTiles> tiles_;
-  DataView condensed_;
+  DataView given_;  // square or condensed distances, when there are no tiles
+  bool is_condensed_ = false;
   double least_allowed_ = -kInfinity;
   std::size_t rows_;
   std::vector<Id> picked_;

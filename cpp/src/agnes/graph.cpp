@@ -17,6 +17,9 @@ namespace covey::hierarchy {
 namespace {
 
 constexpr std::size_t kPollEvery = 1 << 12;
+constexpr std::size_t kTileGain =
+    16;  // Tiles of all the pairs cost as much as one row in this many, pair by pair.
+constexpr Merge kNoLink{kNone, kNone, kInfinity};
 
 // The links between picked rows, each once, with a < b, in order.
 std::vector<Merge> read_links(const DataView& graph, const Distances& distances, Team& team) {
@@ -42,8 +45,25 @@ std::vector<Merge> read_links(const DataView& graph, const Distances& distances,
   return links;
 }
 
+void keep_closer(Merge& best, const Merge& link) {
+  if (std::tie(link.cost, link.a, link.b) < std::tie(best.cost, best.a, best.b)) best = link;
+}
+
+// Every pair that spans two parts has one of these rows.
+std::vector<Id> outside_largest_part(const std::vector<Id>& part, std::size_t parts) {
+  std::vector<Id> sizes(parts);
+  for (const Id own : part) ++sizes[own];
+  const auto largest = static_cast<Id>(std::max_element(sizes.begin(), sizes.end()) - sizes.begin());
+  std::vector<Id> rows;
+  for (Id row = 0; row < part.size(); ++row) {
+    if (part[row] != largest) rows.push_back(row);
+  }
+  return rows;
+}
+
 // Links each two parts of the graph by their closest rows, and returns the number of parts.
-std::size_t link_components(std::vector<Merge>& links, Distances& distances, Team& team) {
+std::size_t link_components(std::vector<Merge>& links, Distances& distances, const Coordinates* points,
+                            Team& team) {
   UnionFind sets(distances.size(), team);
   for (std::size_t i = 0; i < links.size(); ++i) {
     if (i % kPollEvery == 0) team.poll();
@@ -60,27 +80,38 @@ std::size_t link_components(std::vector<Merge>& links, Distances& distances, Tea
                  "Linking the " + std::to_string(parts) + " parts of the connectivity graph",
                  "Give it more edges.");
   PerWorker<std::vector<Merge>> closest(team.size());
-  distances.for_each_run([&](std::size_t i, RowRange to, const double* reduced, std::size_t worker) {
-    std::vector<Merge>& own = closest[worker];
-    own.resize(pairs, {kNone, kNone, kInfinity});
-    for (std::size_t j = to.begin; j < to.end; ++j) {
-      const auto [low, high] = std::minmax(part[i], part[j]);
-      if (low == high) continue;
-      Merge& best = own[std::size_t{high} * (high - 1) / 2 + low];
-      const double cost = reduced[j - to.begin];
-      if (cost < best.cost || (cost == best.cost && i < best.a))
-        best = {static_cast<Id>(i), static_cast<Id>(j), cost};
-    }
-  });
-  for (std::size_t pair = 0; pair < pairs; ++pair) {
-    Merge best{kNone, kNone, kInfinity};
+  const auto offer = [&](Id a, Id b, double cost, std::vector<Merge>& own) {
+    const auto [low, high] = std::minmax(part[a], part[b]);
+    if (low != high) keep_closer(own[std::size_t{high} * (high - 1) / 2 + low], {a, b, cost});
+  };
+  const auto table_of = [&](std::size_t worker) -> std::vector<Merge>& {
+    grow_polling(closest[worker], pairs, kNoLink, team);
+    return closest[worker];
+  };
+  const std::vector<Id> strays = outside_largest_part(part, parts);
+  if (points != nullptr && strays.size() * kTileGain < part.size()) {
+    team.for_each(strays.size(), [&](std::size_t task, std::size_t worker) {
+      std::vector<Merge>& own = table_of(worker);
+      for_each_polling(part.size(), team, [&](std::size_t row) {
+        const auto [a, b] = std::minmax({strays[task], static_cast<Id>(row)});
+        offer(a, b, points->reduced(a, b), own);
+      });
+    });
+  } else {
+    distances.for_each_run([&](std::size_t i, RowRange to, const double* reduced, std::size_t worker) {
+      std::vector<Merge>& own = table_of(worker);
+      for (std::size_t j = to.begin; j < to.end; ++j)
+        offer(static_cast<Id>(i), static_cast<Id>(j), reduced[j - to.begin], own);
+    });
+  }
+  links.reserve(links.size() + pairs);
+  for_each_polling(pairs, team, [&](std::size_t pair) {
+    Merge best = kNoLink;
     for (std::size_t worker = 0; worker < closest.size(); ++worker) {
-      if (closest[worker].empty()) continue;
-      const Merge& found = closest[worker][pair];
-      if (std::tie(found.cost, found.a) < std::tie(best.cost, best.a)) best = found;
+      if (!closest[worker].empty()) keep_closer(best, closest[worker][pair]);
     }
     links.push_back(best);
-  }
+  });
   return parts;
 }
 
@@ -195,7 +226,7 @@ std::vector<Merge> merge_along_graph(Distances& distances, std::vector<double> w
     centers.emplace(*points, linkage, team);
   }
   std::vector<Merge> links = read_links(graph, distances, team);
-  components = link_components(links, distances, team);
+  components = link_components(links, distances, points ? &*points : nullptr, team);
   require(links.size() < kNone, "The connectivity graph has more than ", kNone - 1, " edges.");
 
   const std::size_t link_cost =

@@ -20,12 +20,14 @@ constexpr std::size_t kSearchesPerMerge = 4;
 class Rounds {
  public:
   Rounds(Clusters& clusters, std::vector<Merge>& merges, Team& team)
-      : clusters_(clusters), merges_(merges), team_(team), nodes_(clusters.size(), Node{}) {
+      : clusters_(clusters), merges_(merges), team_(team) {
+    grow_polling(nodes_, clusters.size(), {}, team);
     for (const Merge& merge : merges) {
       nodes_[merge.a].state = State::dead;
       nodes_[merge.b].height = merge.cost;
     }
-    for (Id id = 0; id < nodes_.size(); ++id) enqueue(id);
+    queries_.reserve(nodes_.size());
+    for_each_polling(nodes_.size(), team, [&](std::size_t id) { enqueue(static_cast<Id>(id)); });
   }
 
   void run(std::size_t enough) {
@@ -69,7 +71,7 @@ class Rounds {
   }
 
   void search() {
-    found_.resize(queries_.size());
+    grow_polling(found_, queries_.size(), {}, team_);
     clusters_.find_nearest(queries_, found_.data());
     for_each_polling(queries_.size(), team_, [&](std::size_t i) {
       const Id id = queries_[i];

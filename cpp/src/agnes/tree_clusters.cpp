@@ -37,11 +37,11 @@ void TreeClusters::adopt(const std::vector<Id>& ids) {
   id_at_.resize(ids.size());
   Buffer<double> leverages;
   leverages.reserve(ids.size() + simd::kFanOut);
-  for (Id position = 0; position < ids.size(); ++position) {
+  for_each_polling(ids.size(), team_, [&](std::size_t position) {
     const Id id = id_at_[position] = ids[tree_->order()[position]];
-    position_of_[id] = position;
+    position_of_[id] = static_cast<Id>(position);
     leverages.push_back(centers_.leverage(id));
-  }
+  });
   tree_->set_leverages(std::move(leverages));
 }
 
@@ -50,7 +50,8 @@ void TreeClusters::rebuild() {
   std::copy_if(id_at_.begin(), id_at_.end(), std::back_inserter(ids), [](Id id) { return id != kNone; });
   const std::size_t dims = centers_.dims();
   Buffer<double> values(ids.size() * dims);
-  for (std::size_t i = 0; i < ids.size(); ++i) std::copy_n(centers_.center(ids[i]), dims, &values[i * dims]);
+  for_each_polling(ids.size(), team_,
+                   [&](std::size_t i) { std::copy_n(centers_.center(ids[i]), dims, &values[i * dims]); });
   tree_.reset();
   tree_ = std::make_unique<BoxTree>(MatrixView<double>{values.data(), ids.size(), dims}, team_);
   adopt(ids);
