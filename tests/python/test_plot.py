@@ -139,6 +139,7 @@ def test_k_distance_marks_eps(ax):
         (lambda: plot.dendrogram(covey.linkage(X), n_clusters=0), "from 1 to 60"),
         (lambda: plot.dendrogram(covey.linkage(X), n_clusters=2.5), "from 1 to 60"),
         (lambda: plot.dendrogram(covey.linkage(X), height=np.nan), "finite"),
+        (lambda: plot.dendrogram(covey.AGNES(1).fit(X[:1])), "one row"),
     ],
 )
 def test_bad_input_is_refused(call, message):
@@ -204,3 +205,10 @@ def test_many_names_are_cut_down_to_fit_given_axes(ax):
 
 def test_an_infinite_threshold_has_no_line(ax):
     assert not plot.dendrogram(covey.AGNES(None, distance_threshold=np.inf).fit(X), ax=ax).lines
+
+
+def test_negative_heights_are_in_view(ax):
+    model = covey.AGNES(3, metric="precomputed", linkage="average").fit(-(X @ X.T))
+    low, high = plot.dendrogram(model, ax=ax).get_ylim()
+    assert low < model.distances_.min() < 0 and model.distances_.max() < high
+    assert (model.distances_ > ax.lines[0].get_ydata()[0]).sum() == 2

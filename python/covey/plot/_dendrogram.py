@@ -86,9 +86,10 @@ def dendrogram(
     )
     if line is not None:
         (ax.axvline if is_sideways else ax.axhline)(line, color="grey", linestyle="--", linewidth=1)
-    top = 1.04 * max(segments[..., 1].max(), line or 0) or 1
+    bottom, top = segments[..., 1].min(), segments[..., 1].max(initial=-np.inf if line is None else line)
+    heights = (bottom, top + (0.04 * (top - bottom) or 1))
     ends = (-0.7, len(leaves) - 0.3)
-    ax.set(**({"xlim": (0, top), "ylim": ends[::-1]} if is_sideways else {"xlim": ends, "ylim": (0, top)}))
+    ax.set(**({"xlim": heights, "ylim": ends[::-1]} if is_sideways else {"xlim": ends, "ylim": heights}))
     height_axis.set_label_text("merge height")
 
     named = leaves if names is not None or len(leaves) <= _MOST_NUMBERED_LEAVES else []
@@ -112,13 +113,15 @@ def _cut(tree: Any, n_clusters: int | None, height: float | None) -> tuple[Doubl
     """The linkage matrix, each row's label, and the height of a line that parts the clusters, if any."""
     if n_clusters is not None and height is not None:
         raise ValueError("Give n_clusters or height, not both.")
-    if height is not None and not (isinstance(height, Real) and 0 <= float(height) < np.inf):
-        raise ValueError(f"The 'height' parameter must be finite and at least 0. Got {height!r} instead.")
+    if height is not None and not (isinstance(height, Real) and np.isfinite(float(height))):
+        raise ValueError(f"The 'height' parameter must be a finite number. Got {height!r} instead.")
     is_cut = n_clusters is not None or height is not None
     if hasattr(tree, "fit"):
         if not hasattr(tree, "linkage_matrix_"):
             raise ValueError(f"This {type(tree).__name__} has no tree: fit a covey.AgglomerativeClustering.")
         merges = tree.linkage_matrix_
+        if not len(merges):
+            raise ValueError("A tree of one row has no merges to draw.")
         labels = tree.cut(n_clusters, height=height) if is_cut else tree.labels_
         if not is_cut and tree.distance_threshold != np.inf:
             height = tree.distance_threshold
@@ -135,9 +138,15 @@ def _cut(tree: Any, n_clusters: int | None, height: float | None) -> tuple[Doubl
         labels = hierarchy.fcluster(merges, *rule)
     if height is None:
         kept, undone = np.split(merges[:, 2], [len(labels) - len(np.unique(labels))])
-        if len(undone) and kept.max(initial=0) <= undone.min():
-            height = (kept.max(initial=0) + undone.min()) / 2
+        below = kept.max(initial=_floor(merges[:, 2]))
+        if len(undone) and below <= undone.min():
+            height = (below + undone.min()) / 2
     return merges, labels.tolist(), height
+
+
+def _floor(heights: Doubles) -> float:
+    """Where the leaves end: at 0, or under the lowest merge if precomputed distances are negative."""
+    return float(heights.min() - 0.1 * np.ptp(heights)) if heights.min() < 0 else 0.0
 
 
 def _leaves(children: list[list[int]], first_shown: int) -> list[int]:
@@ -158,7 +167,8 @@ def _branches(
 ) -> tuple[Doubles, list[int]]:
     """Segments between (place, height) pairs, and the node whose colour each takes."""
     rows = len(children) + 1
-    tips = {leaf: (float(place), 0.0) for place, leaf in enumerate(leaves)}
+    floor = _floor(heights)
+    tips = {leaf: (float(place), floor) for place, leaf in enumerate(leaves)}
     segments, owners = [], []
     for merge in range(first_shown, rows - 1):
         left, right = (tips[child] for child in children[merge])
