@@ -77,6 +77,14 @@ class Clusters {
   /// Writes a nearest other cluster for each query. To decline, answer kNone with a lower bound of the cost.
   virtual void find_nearest(Span<Id> queries, Neighbor* nearest) = 0;
 
+  /// The same for one query, but it may pass over clusters with lower names, and answer kNone if all have
+  /// one.
+  virtual Neighbor find_nearest_later(Id query) {
+    Neighbor nearest;
+    find_nearest({&query, 1}, &nearest);
+    return nearest;
+  }
+
   /// Merges disjoint pairs, each with a < b. The union goes by the name b.
   virtual void merge(Span<Merge> pairs) = 0;
 

@@ -13,6 +13,14 @@ namespace {
 // A sweep costs about as much as merging and searching for one cluster in this many through the columns.
 constexpr std::size_t kSweepShare = 40;
 constexpr std::size_t kColumnBlock = 2048;
+constexpr std::size_t kRowsAhead = 24;
+
+// The processor cannot guess the way down a column.
+void fetch([[maybe_unused]] const double* entry) {
+#ifndef _MSC_VER
+  __builtin_prefetch(entry);
+#endif
+}
 
 }  // namespace
 
@@ -39,7 +47,10 @@ MatrixClusters::MatrixClusters(Triangle costs, std::vector<double> weights, Link
 void MatrixClusters::search_block(Id query, std::size_t begin, std::size_t end, Neighbor& nearest) const {
   Neighbor best;
   std::size_t i = begin;
-  for (; i < end && live_[i] < query; ++i) best.offer(live_[i], rows_[live_[i]][query]);
+  for (; i < end && live_[i] < query; ++i) {
+    fetch(rows_[live_[std::min(i + kRowsAhead, end - 1)]] + query);
+    best.offer(live_[i], rows_[live_[i]][query]);
+  }
   if (i < end && live_[i] == query) ++i;
   for (const double* row = rows_[query]; i < end; ++i) best.offer(live_[i], row[live_[i]]);
   nearest = best;
@@ -62,6 +73,15 @@ void MatrixClusters::find_nearest(Span<Id> queries, Neighbor* nearest) {
     for (std::size_t i = q; i < parts.size(); i += queries.size()) best.offer(parts[i].id, parts[i].cost);
     nearest[q] = {ids_[best.id], best.cost};
   }
+}
+
+Neighbor MatrixClusters::find_nearest_later(Id query) {
+  const Id slot = slot_of_[query];
+  const auto begin =
+      static_cast<std::size_t>(std::upper_bound(live_.begin(), live_.end(), slot) - live_.begin());
+  Neighbor best;
+  search_block(slot, begin, live_.size(), best);
+  return {best.id == kNone ? kNone : ids_[best.id], best.cost};
 }
 
 void MatrixClusters::merge(Span<Merge> pairs) {
@@ -98,6 +118,12 @@ void MatrixClusters::update_rows(std::size_t begin, std::size_t end) {
     const Id slot = live_[i];
     double* const row = rows_[slot];
     if (later->b != slot) {
+      // Several pairs keep enough reads in flight by themselves.
+      if (pairs_.size() == 1) {
+        const double* const ahead = rows_[live_[std::min(i + kRowsAhead, end - 1)]];
+        fetch(ahead + later->b);
+        if (later->a > slot) fetch(ahead + later->a);
+      }
       for (const Pair* pair = later; pair != last; ++pair) {
         const double from_a = *(pair->a > slot ? row + pair->a : pair->row_a + slot);
         row[pair->b] = pair->cost_to(Kind, from_a, row[pair->b], weights[slot]);

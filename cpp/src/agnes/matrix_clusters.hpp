@@ -35,6 +35,7 @@ class MatrixClusters final : public Clusters {
 
   std::size_t size() const override { return costs_.size(); }
   void find_nearest(Span<Id> queries, Neighbor* nearest) override;
+  Neighbor find_nearest_later(Id query) override;
   void merge(Span<Merge> pairs) override;
   bool knows_all_nearest() const override { return !known_.empty(); }
 
