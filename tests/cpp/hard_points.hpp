@@ -22,7 +22,6 @@ struct Shape {
 };
 
 /// The rows are blobs of unit spread, except for what the kind's name says.
-// NOLINTNEXTLINE(bugprone-throwing-static-initialization): a test may die for want of memory
 inline const std::vector<std::string> kKinds = {"blobs",   "uniform",   "sorted",     "constant column",
                                                 "offset",  "outliers",  "tiny",       "huge",
                                                 "lattice", "near ties", "duplicates", "mixed scales"};

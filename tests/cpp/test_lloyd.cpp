@@ -54,7 +54,6 @@ size_t count_wrong_centers(const Matrix<double>& centers, const Means& means, bo
 }
 
 // One group of centres and several, in few columns and many, in one block of rows and several.
-// NOLINTNEXTLINE(bugprone-throwing-static-initialization): a test may die for want of memory
 const std::vector<Shape> kShapes = {{9, 1, 9},      {400, 1, 5},   {5000, 2, 20},  {1500, 3, 450},
                                     {2500, 3, 33},  {900, 8, 3},   {900, 17, 160}, {50, 4, 1},
                                     {450, 70, 100}, {200, 400, 70}};

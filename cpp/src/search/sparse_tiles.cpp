@@ -132,7 +132,8 @@ void SparseTiles::reduced(RowRange from, RowRange to, double* out, std::size_t s
       out[j] = reduced_length(from_.norm(), from_.p(), pair.size(), [&](std::size_t k) {
         return own.scaled(pair.a()[k]) - other.scaled(pair.b()[k]);
       });
-      if ((merged += pair.size()) < kStepsPerPoll) continue;
+      merged += pair.size();
+      if (merged < kStepsPerPoll) continue;
       merged = 0;
       team_.poll();
     }
