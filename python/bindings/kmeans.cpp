@@ -1,5 +1,6 @@
 #include "convert.hpp"
 #include "core/checks.hpp"
+#include "options.hpp"
 
 namespace covey::python {
 namespace {
@@ -37,16 +38,7 @@ Options shared_options(const Parameters& parameters, py::handle sample_weight) {
 py::tuple fit_kmeans(py::handle x, py::handle sample_weight, const py::dict& given, py::handle settings) {
   const Parameters parameters(given);
   const DataView points = data_view(x);
-  auto options = shared_options<KMeansOptions>(parameters, sample_weight);
-  const py::handle init = parameters["init"];
-  if (py::isinstance<py::array>(init)) {
-    options.initial_centers = data_view(init);
-    require(options.initial_centers.rows() > 0, "init has no rows.");
-  } else if (!py::isinstance<py::str>(init)) {
-    options.make_initial_centers = [init] { return call_init(init); };
-  }
-  options.n_init = parameters.is("n_init", "auto") ? 0 : parameters.count("n_init", 1);
-  options.refine = parameters.flag("refine");
+  const KMeansOptions options = kmeans_options(parameters, sample_weight);
   KMeansResult result =
       run(settings, [&](const Execution& execution) { return kmeans(points, options, execution); });
   return py::make_tuple(to_numpy(std::move(result.centers)), to_numpy(std::move(result.labels)),
@@ -75,6 +67,20 @@ py::tuple fit_bisecting(py::handle x, py::handle sample_weight, const py::dict& 
 }
 
 }  // namespace
+
+KMeansOptions kmeans_options(const Parameters& parameters, py::handle sample_weight) {
+  auto options = shared_options<KMeansOptions>(parameters, sample_weight);
+  const py::handle init = parameters["init"];
+  if (py::isinstance<py::array>(init)) {
+    options.initial_centers = data_view(init);
+    require(options.initial_centers.rows() > 0, "init has no rows.");
+  } else if (!py::isinstance<py::str>(init)) {
+    options.make_initial_centers = [init] { return call_init(init); };
+  }
+  options.n_init = parameters.is("n_init", "auto") ? 0 : parameters.count("n_init", 1);
+  options.refine = parameters.flag("refine");
+  return options;
+}
 
 void register_kmeans(py::module_& module) {
   module.def("kmeans", fit_kmeans);

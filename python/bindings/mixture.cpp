@@ -1,5 +1,6 @@
 #include "convert.hpp"
 #include "core/checks.hpp"
+#include "options.hpp"
 
 namespace covey::python {
 namespace {
@@ -32,7 +33,8 @@ Span<double> shaped(const Parameters& parameters, const char* name, const Shape&
   return weights_view(array);
 }
 
-// From the dictionary that `GaussianMixture._model` makes.
+}  // namespace
+
 Mixture read_model(const py::dict& given) {
   const Parameters fitted(given);
   Mixture model;
@@ -48,7 +50,8 @@ Mixture read_model(const py::dict& given) {
   return model;
 }
 
-GaussianMixtureOptions read_options(const Parameters& parameters, std::size_t cols) {
+GaussianMixtureOptions mixture_options(const Parameters& parameters, std::size_t cols,
+                                       const py::object& previous, Mixture& warm) {
   GaussianMixtureOptions options;
   const std::size_t components = options.n_components = parameters.count("n_components", 1);
   options.covariance_type = read_covariance_type(parameters);
@@ -69,6 +72,11 @@ GaussianMixtureOptions read_options(const Parameters& parameters, std::size_t co
   options.random_state = parameters.random_state();
   parameters.flag("warm_start");
   options.verbose_interval = parameters.count("verbose_interval", 1);
+  if (!previous.is_none()) {
+    warm = read_model(previous);
+    options.warm_start = &warm;
+    options.warm_lower_bound = Parameters(previous).real("lower_bound_");
+  }
   return options;
 }
 
@@ -89,6 +97,8 @@ py::dict fitted_attributes(GaussianMixtureResult&& result) {
   return fitted;
 }
 
+namespace {
+
 // Runs a query that writes `cols` values for each row.
 template <class Write>
 py::array write_values(const DataView& points, const Mixture& model, std::size_t cols, py::handle settings,
@@ -106,14 +116,9 @@ void register_mixture(py::module_& module) {
                                     const py::object& previous, py::handle settings) {
     const Parameters parameters(given);
     const DataView points = data_view(x);
-    GaussianMixtureOptions options = read_options(parameters, points.cols());
-    options.sample_weight = weights_view(sample_weight);
     Mixture warm;
-    if (!previous.is_none()) {
-      warm = read_model(previous);
-      options.warm_start = &warm;
-      options.warm_lower_bound = Parameters(previous).real("lower_bound_");
-    }
+    GaussianMixtureOptions options = mixture_options(parameters, points.cols(), previous, warm);
+    options.sample_weight = weights_view(sample_weight);
     return fitted_attributes(run(
         settings, [&](const Execution& execution) { return gaussian_mixture(points, options, execution); }));
   });

@@ -6,6 +6,7 @@ void register_runtime(pybind11::module_& module);
 void register_centers(pybind11::module_& module);
 void register_agnes(pybind11::module_& module);
 void register_birch(pybind11::module_& module);
+void register_chunks(pybind11::module_& module);
 void register_dbscan(pybind11::module_& module);
 void register_kmeans(pybind11::module_& module);
 void register_lvq(pybind11::module_& module);
@@ -17,6 +18,7 @@ PYBIND11_MODULE(_covey, module) {
   register_centers(module);
   register_agnes(module);
   register_birch(module);
+  register_chunks(module);
   register_dbscan(module);
   register_kmeans(module);
   register_lvq(module);

@@ -10,10 +10,9 @@
 namespace covey {
 namespace {
 
-// The columns' weighted sums about `pivot`, followed by their sums of squares.
 template <class T>
-std::vector<double> column_moments(const Points& points, const Weights& weights, const double* pivot,
-                                   Team& team) {
+std::vector<double> typed_moments(const Points& points, const Weights& weights, const double* pivot,
+                                  Team& team) {
   const std::size_t cols = points.cols();
   const Blocks blocks{points.rows(), round_up(rows_per_task(4 * cols), 16)};
   PerWorker<Buffer<T>> copied(team.size());
@@ -63,6 +62,26 @@ double sparse_mean_variance(const Points& points, const Weights& weights, Team& 
 
 }  // namespace
 
+std::vector<double> column_moments(const Points& points, const Weights& weights,
+                                   const std::vector<double>& pivot, Team& team) {
+  return with_value_type(points.data, [&](auto zero) {
+    return typed_moments<decltype(zero)>(points, weights, pivot.data(), team);
+  });
+}
+
+ColumnSummary summary_from(const std::vector<double>& moments, const std::vector<double>& pivot,
+                           double total_weight) {
+  const std::size_t cols = pivot.size();
+  ColumnSummary summary{0, std::vector<double>(cols)};
+  for (std::size_t j = 0; j < cols; ++j) {
+    const double shift = moments[j] / total_weight;
+    const double variance = std::max(0.0, moments[cols + j] / total_weight - shift * shift);
+    summary.mean_variance += variance / static_cast<double>(cols);
+    if (std::abs(pivot[j] + shift) > 1024 * std::sqrt(variance)) summary.origin[j] = pivot[j];
+  }
+  return summary;
+}
+
 ColumnSummary summarise_columns(const Points& points, const Weights& weights, bool needs_variance,
                                 Team& team) {
   if (points.data.is_sparse()) {
@@ -75,22 +94,14 @@ ColumnSummary summarise_columns(const Points& points, const Weights& weights, bo
   std::size_t heaviest = 0;
   while (weights[heaviest] < weights.largest()) ++heaviest;
   const std::vector<double> pivot = points.take({heaviest}).values;
-  const std::vector<double> moments = with_value_type(points.data, [&](auto zero) {
-    return column_moments<decltype(zero)>(points, weights, pivot.data(), team);
-  });
+  const std::vector<double> moments = column_moments(points, weights, pivot, team);
 
   const std::size_t cols = points.cols();
-  ColumnSummary summary{0, std::vector<double>(cols)};
   bool surely_usable = !weights.are_given();  // A small weight can hide a huge value.
-  for (std::size_t j = 0; j < cols; ++j) {
+  for (std::size_t j = 0; j < cols; ++j)
     surely_usable = surely_usable && std::abs(pivot[j]) + std::sqrt(moments[cols + j]) < kLargestValue / 2;
-    const double shift = moments[j] / weights.total();
-    const double variance = std::max(0.0, moments[cols + j] / weights.total() - shift * shift);
-    summary.mean_variance += variance / static_cast<double>(cols);
-    if (std::abs(pivot[j] + shift) > 1024 * std::sqrt(variance)) summary.origin[j] = pivot[j];
-  }
   if (!surely_usable && points.scales == nullptr) check_values(points.data, team);
-  return summary;
+  return summary_from(moments, pivot, weights.total());
 }
 
 }  // namespace covey

@@ -16,6 +16,15 @@ struct ColumnSummary {
   std::vector<double> origin;
 };
 
+/// The weighted sums of dense columns about `pivot`, followed by their sums of squares. Those of different
+/// rows add up.
+std::vector<double> column_moments(const Points& points, const Weights& weights,
+                                   const std::vector<double>& pivot, Team& team);
+
+/// From the moments of all the rows about the heaviest one.
+ColumnSummary summary_from(const std::vector<double>& moments, const std::vector<double>& pivot,
+                           double total_weight);
+
 /// Checks the points' values too, in the same pass, unless working out their scales already has.
 ColumnSummary summarise_columns(const Points& points, const Weights& weights, bool needs_variance,
                                 Team& team);

@@ -21,10 +21,14 @@ void check_job(const DataView& data, std::size_t n_clusters, double row_bytes) {
                  "Fit a sample of the rows and predict the rest, or use fewer clusters or columns.");
 }
 
+void check_positive_rows(std::size_t rows, std::size_t n_clusters) {
+  require(rows >= n_clusters, "Only ", rows,
+          " rows have a positive sample_weight, fewer than n_clusters=", n_clusters, ".");
+}
+
 Weights checked_weights(Span<double> sample_weight, std::size_t rows, std::size_t n_clusters) {
   const Weights weights(sample_weight, rows);
-  require(weights.positive_rows() >= n_clusters, "Only ", weights.positive_rows(),
-          " rows have a positive sample_weight, fewer than n_clusters=", n_clusters, ".");
+  check_positive_rows(weights.positive_rows(), n_clusters);
   return weights;
 }
 
@@ -32,6 +36,12 @@ void check_stopping_rule(std::size_t max_iter, double tol) {
   require(max_iter >= 1, "The 'max_iter' parameter must be at least 1.");
   require(tol >= 0 && std::isfinite(tol), "The 'tol' parameter must be finite and at least 0. Got ", tol,
           " instead.");
+}
+
+std::size_t count_runs(const KMeansOptions& options) {
+  if (options.initial_centers.rows() > 0) return 1;
+  if (options.n_init > 0) return options.n_init;
+  return options.make_initial_centers || options.init == KMeansInit::random ? 10 : 1;
 }
 
 FitInput::FitInput(const DataView& data, const Weights& checked, CenterMetric metric, bool needs_variance,

@@ -17,9 +17,12 @@ namespace covey {
 void check_job(const DataView& data, std::size_t n_clusters, double row_bytes);
 
 /// A row of weight 0 counts as left out, so there must be enough of the others.
+void check_positive_rows(std::size_t rows, std::size_t n_clusters);
 Weights checked_weights(Span<double> sample_weight, std::size_t rows, std::size_t n_clusters);
 
 void check_stopping_rule(std::size_t max_iter, double tol);
+
+std::size_t count_runs(const KMeansOptions& options);
 
 struct FitInput {
   FitInput(const DataView& data, const Weights& checked, CenterMetric metric, bool needs_variance,

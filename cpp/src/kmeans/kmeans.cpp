@@ -26,12 +26,6 @@ Matrix<double> next_start(const FitInput& input, const KMeansOptions& options, R
   return drawn_start(options.init, input.points, input.weights, count, true, random, team);
 }
 
-std::size_t count_runs(const KMeansOptions& options) {
-  if (options.initial_centers.rows() > 0) return 1;
-  if (options.n_init > 0) return options.n_init;
-  return options.make_initial_centers || options.init == KMeansInit::random ? 10 : 1;
-}
-
 // Whether two runs differ only in the clusters' numbers, so that only rounding separates their inertias.
 bool is_renumbering(const KMeansResult& a, const KMeansResult& b) {
   std::vector<std::int32_t> renamed(a.centers.rows, -1);

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "core/rows.hpp"
+#include "kmeans/assigned_rows.hpp"
 #include "kmeans/relocation.hpp"
 #include "kmeans/totals.hpp"
 #include "search/center_distances.hpp"
@@ -23,15 +24,14 @@ class CenterUpdate {
   const std::vector<double>& squared_moves() const { return squared_moves_; }
 
   // Returns the sum of the centres' squared moves.
-  double move_centers(const ClusterTotals& totals, Assigner& assigner) {
+  double move_centers(const ClusterTotals& totals, AssignedRows& rows) {
     bool any_empty = false;
     for (std::size_t cluster = 0; cluster < centers_.rows; ++cluster)
       any_empty = any_empty || totals.rows(cluster) == 0;
     // A relocation takes centres away from their totals' means, so the round after one recomputes them all.
     const bool all = std::exchange(relocated_, any_empty) || any_empty;
     if (!any_empty) return move_to_means(totals, all);
-    return move_to_means(with_empty_clusters_filled(totals, job_, centers_, assigner.labels().data(), team_),
-                         all);
+    return move_to_means(with_empty_clusters_filled(totals, job_, centers_, rows), all);
   }
 
   // Adds to the latest moves.
@@ -110,32 +110,38 @@ std::unique_ptr<Assigner> Lloyd::assigner_for(const Matrix<double>& centers) {
   return bounds_assigner(job_.points, job_.weights, centers, team_);
 }
 
-KMeansResult Lloyd::converge(Matrix<double> centers) {
-  if (job_.reports_rounds) team_.begin_stage("k-means", job_.max_iter);
-  const std::unique_ptr<Assigner> assigner = assigner_for(centers);
-  ClusterTotals totals(centers.rows, job_.origin);
-  CenterUpdate update(job_, centers, team_);
-  KMeansResult result;
+std::size_t run_rounds(AssignedRows& rows, const LloydJob& job, Matrix<double>& centers, Team& team) {
+  if (job.reports_rounds) team.begin_stage("k-means", job.max_iter);
+  ClusterTotals totals(centers.rows, job.origin);
+  CenterUpdate update(job, centers, team);
+  std::size_t rounds = 0;
   double shift = 0;
   while (true) {
     totals.forget_changes();
-    assigner->assign(&totals);
+    rows.assign(&totals);
     const bool rows_moved = totals.has_changed();
     if (totals.has_cancelled()) {
       totals.clear();
-      totals.move_all(job_.points, job_.weights, nullptr, assigner->labels().data(), team_);
+      rows.add_all(totals, {});
     }
-    shift = update.move_centers(totals, *assigner);
-    if (job_.reports_rounds) team_.advance();
-    if (++result.n_iter == job_.max_iter || !rows_moved || shift <= job_.least_shift) break;
-    assigner->centers_moved(update.squared_moves());
+    shift = update.move_centers(totals, rows);
+    if (job.reports_rounds) team.advance();
+    if (++rounds == job.max_iter || !rows_moved || shift <= job.least_shift) break;
+    rows.centers_moved(update.squared_moves());
   }
-  if (job_.float32_centers) update.round_to_float32();
-  if (job_.float32_centers || totals.has_changed() || shift > 0) {
-    assigner->centers_moved(update.squared_moves());
-    assigner->assign(nullptr);
+  if (job.float32_centers) update.round_to_float32();
+  if (job.float32_centers || totals.has_changed() || shift > 0) {
+    rows.centers_moved(update.squared_moves());
+    rows.assign(nullptr);
   }
-  result.labels = std::move(assigner->labels());
+  return rounds;
+}
+
+KMeansResult Lloyd::converge(Matrix<double> centers) {
+  LocalRows rows(job_.points, job_.weights, centers, assigner_for(centers), team_);
+  KMeansResult result;
+  result.n_iter = run_rounds(rows, job_, centers, team_);
+  result.labels = std::move(rows.labels());
   result.labels.resize(job_.points.rows());
   result.centers = std::move(centers);
   return result;

@@ -9,6 +9,7 @@
 #include "core/team.hpp"
 #include "core/weights.hpp"
 #include "covey/kmeans.hpp"
+#include "kmeans/assigned_rows.hpp"
 #include "kmeans/assigner.hpp"
 #include "search/points.hpp"
 
@@ -27,6 +28,10 @@ struct LloydJob {
   /// Whether each round advances the team's progress, as a stage of its own.
   bool reports_rounds = true;
 };
+
+/// Moves `centers`, which `rows` goes by, until they stop, and returns the number of rounds. Of the job's
+/// points it reads only whether they have scales, so they need not be those of `rows`.
+std::size_t run_rounds(AssignedRows& rows, const LloydJob& job, Matrix<double>& centers, Team& team);
 
 /// Runs of Lloyd's algorithm on one job.
 class Lloyd {

@@ -2,10 +2,6 @@
 
 #include <cmath>
 #include <limits>
-#include <queue>
-#include <utility>
-
-#include "search/center_distances.hpp"
 
 namespace covey {
 namespace {
@@ -30,33 +26,25 @@ std::vector<double> squared_rounding_errors(const ClusterTotals& totals, const L
 }  // namespace
 
 ClusterTotals with_empty_clusters_filled(const ClusterTotals& totals, const LloydJob& job,
-                                         const Matrix<double>& centers, const std::int32_t* labels,
-                                         Team& team) {
+                                         const Matrix<double>& centers, AssignedRows& rows) {
   std::vector<std::int32_t> empty;
   for (std::size_t cluster = 0; cluster < centers.rows; ++cluster) {
     if (totals.rows(cluster) == 0) empty.push_back(static_cast<std::int32_t>(cluster));
   }
-  const Buffer<double> squares = CenterDistances(job.points, centers, team).to_own(labels, team);
-  const std::vector<double> noise = squared_rounding_errors(totals, job, centers);
-  std::priority_queue<std::pair<double, std::size_t>> farthest;  // by minus the square: the nearest is on top
-  for (std::size_t row = 0; row < squares.size(); ++row) {
-    if (farthest.size() == empty.size() && -squares[row] >= farthest.top().first) continue;
-    // Relocating a row that only rounding separates from its centre would never end.
-    if (job.weights[row] == 0 || squares[row] <= noise[labels[row]]) continue;
-    if (farthest.size() == empty.size()) farthest.pop();
-    farthest.emplace(-squares[row], row);
-  }
+  // Relocating a row that only rounding separates from its centre would never end.
+  const std::vector<ListedRow> farthest =
+      rows.farthest(empty.size(), squared_rounding_errors(totals, job, centers));
   ClusterTotals filled = totals;
   filled.forget_changes();
-  std::vector<std::int32_t> relabelled(labels, labels + squares.size());
-  for (; !farthest.empty(); farthest.pop()) {
-    const std::size_t row = farthest.top().second;
-    relabelled[row] = empty[farthest.size() - 1];
-    filled.move_row(job.points, row, job.weights[row], labels[row], relabelled[row]);
+  std::vector<Relocation> relocations;
+  for (std::size_t i = farthest.size(); i-- > 0;) {
+    const ListedRow& far = farthest[i];
+    relocations.push_back({far.row, empty[i]});
+    filled.move_row({far.values}, 0, far.weight, far.cluster, empty[i]);
   }
   if (filled.has_cancelled()) {  // A cluster gave up an outlier.
     filled.clear();
-    filled.move_all(job.points, job.weights, nullptr, relabelled.data(), team);
+    rows.add_all(filled, relocations);
   }
   return filled;
 }

@@ -77,6 +77,25 @@ void ClusterTotals::absorb(ClusterTotals& changes) {
   changes.clear();
 }
 
+// The last column is positive for a cluster that has changed.
+Matrix<double> ClusterTotals::table() const {
+  Matrix<double> table(state_.size(), width() + 1);
+  for (const std::uint32_t cluster : set_) {
+    std::copy_n(totals_.data() + cluster * width(), width(), table.row(cluster));
+    table(cluster, width()) = 1;
+  }
+  return table;
+}
+
+void ClusterTotals::absorb(const Matrix<double>& table) {
+  for (std::size_t cluster = 0; cluster < state_.size(); ++cluster) {
+    if (table(cluster, width()) == 0) continue;
+    if (!has_changed(cluster)) mark_changed(cluster);
+    double* totals = totals_.data() + cluster * width();
+    std::transform(totals, totals + width(), table.row(cluster), totals, std::plus<>());
+  }
+}
+
 void ClusterTotals::clear() {
   for (const std::uint32_t cluster : set_) state_[cluster] = State::unset;
   set_.clear();

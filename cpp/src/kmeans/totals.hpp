@@ -68,6 +68,10 @@ class ClusterTotals {
   void absorb(ClusterTotals& changes);
   void clear();
 
+  /// The totals as a row for each cluster, to send to another process. Tables of different rows add up.
+  Matrix<double> table() const;
+  void absorb(const Matrix<double>& table);
+
   /// Whether a row has joined or left the cluster, or any cluster, since `forget_changes`.
   bool has_changed(std::size_t cluster) const { return state_[cluster] == State::changed; }
   bool has_changed() const { return changed_ > 0; }

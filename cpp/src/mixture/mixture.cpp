@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "core/checks.hpp"
+#include "mixture/fit.hpp"
 #include "mixture/model.hpp"
 #include "mixture/queries.hpp"
 #include "mixture/start.hpp"
@@ -66,14 +67,15 @@ bool is_complete(const Mixture& given) {
   return !given.weights.empty() && given.means.rows > 0 && !given.precisions_cholesky.empty();
 }
 
-Mixture next_start(const MixtureJob& job, const Mixture& given, Updater& updater, Random& random) {
+Mixture next_start(const MixtureRows& rows, const GaussianMixtureOptions& options, const Mixture& given,
+                   Updater& updater, Team& team) {
   if (is_complete(given)) return given;
-  job.team.begin_stage("mixture start", 1);
-  Mixture model = draw_start(job, updater, random);
+  team.begin_stage("mixture start", 1);
+  Mixture model = rows.draw_start(updater);
   if (!given.weights.empty()) model.weights = given.weights;
   if (given.means.rows > 0) model.means = given.means;
   if (given.precisions_cholesky.empty()) {
-    factor_covariances(model, job.options.reg_covar > 0, job.team);
+    factor_covariances(model, options.reg_covar > 0, team);
   } else {
     model.precisions_cholesky = given.precisions_cholesky;
     model.covariances.clear();
@@ -81,58 +83,68 @@ Mixture next_start(const MixtureJob& job, const Mixture& given, Updater& updater
   return model;
 }
 
-GaussianMixtureResult run_em(const MixtureJob& job, Updater& updater, Mixture start) {
-  const GaussianMixtureOptions& options = job.options;
+GaussianMixtureResult run_em(const MixtureRows& rows, const GaussianMixtureOptions& options, Updater& updater,
+                             Mixture start, Team& team) {
   GaussianMixtureResult run;
   Mixture& model = run.model = std::move(start);
   double previous = options.warm_start != nullptr ? options.warm_lower_bound : run.lower_bound;
-  const Pass pass = [&](const Anchors& anchors) { return job.summariser.summarise(model, anchors); };
-  job.team.begin_stage("EM", options.max_iter);
+  const Pass pass = [&](const Anchors& anchors) { return rows.summarise(model, anchors); };
+  team.begin_stage("EM", options.max_iter);
   while (run.n_iter < options.max_iter && !run.converged) {
     const Moments moments = updater.gather(pass, updater.anchors_at(model.means, model.weights));
-    model = updater.update(moments, job.team);
-    factor_covariances(model, options.reg_covar > 0, job.team);
+    model = updater.update(moments, team);
+    factor_covariances(model, options.reg_covar > 0, team);
     run.lower_bound = moments.summary.log_likelihood / moments.summary.total_mass();
     run.lower_bounds.push_back(run.lower_bound);
     run.converged = std::abs(run.lower_bound - std::exchange(previous, run.lower_bound)) < options.tol;
-    if (++run.n_iter % options.verbose_interval == 0) job.team.advance(options.verbose_interval);
+    if (++run.n_iter % options.verbose_interval == 0) team.advance(options.verbose_interval);
   }
   return run;
 }
 
 }  // namespace
 
-GaussianMixtureResult gaussian_mixture(const DataView& points, const GaussianMixtureOptions& options,
-                                       const Execution& execution) {
-  check_shape(points);
-  check_options(points, options);
-  const Weights weights(options.sample_weight, points.rows());
-  Team team(execution);
-  const bool is_tied = options.covariance_type == CovarianceType::tied;
-  check_memory(points, options.n_components,
-               is_tied                                           ? 1
-               : options.covariance_type == CovarianceType::full ? options.n_components
-                                                                 : 0,
-               team);
-  const Mixture given = given_start(points, options, team);
-  check_values(points, team);
-
-  // Small weights are scaled up, so that a component counts as starved only beside the others.
-  const double weight_scale = 1 / std::clamp(weights.largest(), 1e-300, 1.0);
-  Summariser summariser({points, weights.from(0), weight_scale}, team);
-  const MixtureJob job{points, options, weights, summariser, team};
+GaussianMixtureResult fit_mixture(const DataView& outline, const MixtureRows& rows,
+                                  const GaussianMixtureOptions& options, Team& team) {
+  const Mixture given = given_start(outline, options, team);
   std::optional<Moments> overall;
-  if (is_tied) overall = overall_moments(job, simd::Squares::full);
+  if (options.covariance_type == CovarianceType::tied) overall = rows.overall_moments();
 
-  Random random(options.random_state);
   GaussianMixtureResult best;
   for (std::size_t run = 0; run < (is_complete(given) ? 1 : options.n_init); ++run) {
     Updater updater(options.covariance_type, options.reg_covar, overall);
-    GaussianMixtureResult result = run_em(job, updater, next_start(job, given, updater, random));
+    GaussianMixtureResult result =
+        run_em(rows, options, updater, next_start(rows, options, given, updater, team), team);
     if (result.lower_bound > best.lower_bound || best.n_iter == 0) best = std::move(result);
   }
   if (best.model.covariances.empty()) best.model.covariances = covariances_of(best.model, team);
   best.precisions = precisions_of(best.model, team);
+  return best;
+}
+
+void check_mixture_job(const DataView& outline, const DataView& at_hand, const GaussianMixtureOptions& options,
+                       const Team& team) {
+  check_shape(outline);
+  check_options(outline, options);
+  const CovarianceShape shape(options.covariance_type, options.n_components, outline.cols());
+  check_memory(at_hand, options.n_components, shape.has_matrices ? shape.count : 0, team);
+}
+
+GaussianMixtureResult gaussian_mixture(const DataView& points, const GaussianMixtureOptions& options,
+                                       const Execution& execution) {
+  Team team(execution);
+  check_mixture_job(points, points, options, team);
+  const Weights weights(options.sample_weight, points.rows());
+  check_values(points, team);
+
+  Summariser summariser({points, weights.from(0), weight_scale_for(weights.largest())}, team);
+  const MixtureJob job{points, options, weights, summariser, team};
+  Random random(options.random_state);
+  const MixtureRows rows{
+      [&](const Mixture& model, const Anchors& anchors) { return summariser.summarise(model, anchors); },
+      [&] { return overall_moments(job, simd::Squares::full); },
+      [&](Updater& updater) { return draw_start(job, updater, random); }};
+  GaussianMixtureResult best = fit_mixture(points, rows, options, team);
   best.labels = most_probable_components(points, best.model, team);
   return best;
 }

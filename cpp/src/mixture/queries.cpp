@@ -123,9 +123,13 @@ MixtureScore mixture_score(const DataView& points, const Mixture& model, Span<do
     }
     return sum;
   });
+  return score_from(model, total, weights.total());
+}
+
+MixtureScore score_from(const Mixture& model, double log_likelihood, double weight) {
   const double parameters = count_free_parameters(model);
-  return {total / weights.total(), parameters * std::log(weights.total()) - 2 * total,
-          2 * (parameters - total)};
+  return {log_likelihood / weight, parameters * std::log(weight) - 2 * log_likelihood,
+          2 * (parameters - log_likelihood)};
 }
 
 MixtureSample mixture_sample(const Mixture& model, std::size_t count, const RandomState& random_state) {

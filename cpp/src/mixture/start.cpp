@@ -20,15 +20,10 @@ Mixture from_kmeans(const MixtureJob& job, Updater& updater, Random& random) {
   options.random_state = random.share();
   options.sample_weight = job.options.sample_weight;
   KMeansResult clusters = kmeans(job.points, options, job.team.nested(job.team.size()));
-  const Summariser::Assign assign = [&](const RowBlock& block) {
-    for (std::size_t i = 0; i < block.count(); ++i) block.at(clusters.labels[block.first + i], i) = 1;
-  };
   const Pass pass = [&](const Anchors& anchors) {
-    return job.summariser.summarise(assign, anchors, 0, job.points.rows());
+    return summarise_clusters(job.summariser, clusters.labels, anchors);
   };
-  const Anchors anchors =
-      updater.anchors_at(std::move(clusters.centers), std::vector<double>(options.n_clusters));
-  return updater.update(updater.gather(pass, anchors), job.team);
+  return from_clusters(pass, std::move(clusters.centers), updater, job.team);
 }
 
 // Every mean comes out near the overall mean, so one pass about that is accurate. It has to be: the draws are
@@ -153,6 +148,18 @@ Mixture from_rows(const MixtureJob& job, Random& random) {
 }
 
 }  // namespace
+
+Summary summarise_clusters(Summariser& summariser, Span<std::int32_t> labels, const Anchors& anchors) {
+  const Summariser::Assign assign = [&](const RowBlock& block) {
+    for (std::size_t i = 0; i < block.count(); ++i) block.at(labels[block.first + i], i) = 1;
+  };
+  return summariser.summarise(assign, anchors, 0, labels.size());
+}
+
+Mixture from_clusters(const Pass& pass, Matrix<double> centers, Updater& updater, Team& team) {
+  const std::vector<double> shares(centers.rows);
+  return updater.update(updater.gather(pass, updater.anchors_at(std::move(centers), shares)), team);
+}
 
 Moments overall_moments(const MixtureJob& job, simd::Squares squares) {
   std::size_t row = 0;

@@ -19,6 +19,12 @@ struct MixtureJob {
   Team& team;
 };
 
+/// With each row wholly in the component that its label names.
+Summary summarise_clusters(Summariser& summariser, Span<std::int32_t> labels, const Anchors& anchors);
+
+/// The model of the clusters about `centers`, which `pass` summarises, without factors.
+Mixture from_clusters(const Pass& pass, Matrix<double> centers, Updater& updater, Team& team);
+
 /// The moments of all the job's rows.
 Moments overall_moments(const MixtureJob& job, simd::Squares squares);
 
