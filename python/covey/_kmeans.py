@@ -97,10 +97,15 @@ class KMeans(CentroidEstimator):
         return self._call(_covey.nearest_centers, self._query_input(X), self._centers())
 
     def _fit(self, data: Data, sample_weight: Any) -> None:
+        parameters = self._fit_parameters(data.values)
+        *clusters, n_iter = self._call_fit(_covey.kmeans, data, as_weights(sample_weight, data), parameters)
+        self._set_clusters(data, *clusters, n_iter_=n_iter)
+
+    def _fit_parameters(self, rows: Any) -> dict[str, Any]:
         parameters = dict(self.__dict__)
         if callable(self.init):
             start_from = self._init_function(self.n_clusters)
-            parameters["init"] = lambda: start_from(data.values)
+            parameters["init"] = lambda: start_from(rows)
         elif not isinstance(self.init, str):
             parameters["init"] = as_matrix(self.init.toarray() if is_sparse(self.init) else self.init, "init")
             if self.n_init not in ("auto", 1):
@@ -108,7 +113,6 @@ class KMeans(CentroidEstimator):
                     "Explicit initial center position passed: performing only one init in KMeans instead of "
                     f"n_init={self.n_init}.",
                     RuntimeWarning,
-                    stacklevel=3,
+                    stacklevel=4,
                 )
-        *clusters, n_iter = self._call_fit(_covey.kmeans, data, as_weights(sample_weight, data), parameters)
-        self._set_clusters(data, *clusters, n_iter_=n_iter)
+        return parameters

@@ -129,22 +129,9 @@ class GaussianMixture(DensityMixin, Estimator):
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> GaussianMixture:
         """Fit the mixture to the rows of X. A weight of w counts as w copies of its row; ``y`` is ignored."""
         data = self._fit_input(X)
-        parameters = dict(self.__dict__)
-        for name in "weights_init", "means_init", "precisions_init":
-            if parameters[name] is not None:
-                parameters[name] = _as_doubles(parameters[name], name)
-        previous = None
-        if self.warm_start and "converged_" in self.__dict__:
-            previous = {**self._model(), "lower_bound_": self.lower_bound_}
         weights = as_weights(sample_weight, data)
-        fitted = self._call_fit(_covey.gaussian_mixture, data, weights, parameters, previous)
-        if not fitted["converged_"] and self.max_iter > 0:
-            warnings.warn(
-                "Best performing initialization did not converge. Raise max_iter, tol or n_init.",
-                ConvergenceWarning,
-                stacklevel=2,
-            )
-        self._set_fitted(data, **fitted)
+        fitted = self._call_fit(_covey.gaussian_mixture, data, weights, *self._fit_arguments())
+        self._set_mixture(data, fitted)
         return self
 
     def fit_predict(self, X: Any, y: Any = None, sample_weight: Any = None) -> Labels:
@@ -201,6 +188,26 @@ class GaussianMixture(DensityMixin, Estimator):
         if "means_" in self.__dict__ and "n_features_in_" not in self.__dict__:
             return as_data(X)
         return super()._query_input(X)
+
+    def _fit_arguments(self) -> tuple[dict[str, Any], dict[str, Any] | None]:
+        """The parameters, and the fit to carry on from."""
+        parameters = dict(self.__dict__)
+        for name in "weights_init", "means_init", "precisions_init":
+            if parameters[name] is not None:
+                parameters[name] = _as_doubles(parameters[name], name)
+        previous = None
+        if self.warm_start and "converged_" in self.__dict__:
+            previous = {**self._model(), "lower_bound_": self.lower_bound_}
+        return parameters, previous
+
+    def _set_mixture(self, data: Data, fitted: dict[str, Any]) -> None:
+        if not fitted["converged_"] and self.max_iter > 0:
+            warnings.warn(
+                "Best performing initialization did not converge. Raise max_iter, tol or n_init.",
+                ConvergenceWarning,
+                stacklevel=3,
+            )
+        self._set_fitted(data, **fitted)
 
     def _scores(self, X: Any, sample_weight: Any) -> tuple[float, float, float]:
         data = self._query_input(X)

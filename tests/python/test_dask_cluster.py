@@ -1,0 +1,142 @@
+"""covey.dask on worker processes that these tests start on loopback."""
+
+import logging
+import os
+import pickle
+import time
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.base import clone
+from sklearn.datasets import make_blobs
+
+import covey
+
+distributed = pytest.importorskip("distributed")
+import dask  # noqa: E402
+import dask.array as da  # noqa: E402
+
+import covey.dask  # noqa: E402
+
+X = make_blobs(20000, 2, centers=8, random_state=0)[0]
+MIXTURE_START = {
+    "weights_init": np.full(4, 0.25),
+    "means_init": X[:4],
+    "precisions_init": np.tile(np.eye(2), (4, 1, 1)),
+}
+ESTIMATORS = {
+    "KMeans": {"n_clusters": 8, "init": X[:8], "max_iter": 10},
+    "GaussianMixture": {"n_components": 4, "tol": 1e-2, **MIXTURE_START},
+    "Birch": {"threshold": 1},
+    "DBSCAN": {"eps": 0.08},
+}
+CENTERS = {"KMeans": "cluster_centers_", "GaussianMixture": "means_", "Birch": "subcluster_centers_"}
+
+
+@pytest.fixture(scope="module")
+def cluster_client():
+    with (
+        distributed.LocalCluster(
+            n_workers=2,
+            threads_per_worker=1,
+            host="127.0.0.1",
+            dashboard_address=None,
+            worker_dashboard_address=None,
+            scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
+            silence_logs=logging.CRITICAL,
+        ) as cluster,
+        distributed.Client(cluster, set_as_default=False) as client,
+    ):
+        yield client
+
+
+@pytest.fixture
+def client(cluster_client):
+    cluster_client.wait_for_workers(2)
+    with cluster_client.as_current():
+        yield cluster_client
+
+
+def chunked(rows):
+    return da.from_array(rows, ((5000, 0, 1, 6999, 4000, 4000), 2))
+
+
+def make(name):
+    return getattr(covey.dask, name)(**ESTIMATORS[name])
+
+
+@pytest.mark.parametrize("name", ESTIMATORS)
+def test_workers_give_the_result_of_one_machine(client, name):
+    if name == "Birch":  # Its result depends on the chunks.
+        with dask.config.set(scheduler="sync"):
+            expected = make(name).fit(chunked(X))
+    else:
+        expected = getattr(covey, name)(**ESTIMATORS[name]).fit(X)
+    with distributed.get_task_stream(client) as stream:
+        model = make(name).fit(chunked(X))
+        assert_array_equal(model.labels_, expected.labels_)
+    assert len({task["worker"] for task in stream.data}) == 2
+    if name in CENTERS:
+        assert_allclose(getattr(model, CENTERS[name]), getattr(expected, CENTERS[name]), rtol=1e-9)
+
+
+@pytest.mark.parametrize(
+    ("name", "step", "tasks"),
+    [("KMeans", "kmeans", 9), ("GaussianMixture", "mixture", 4), ("Birch", "cf-tree", 2), ("DBSCAN", "relabel", 1)],
+)
+def test_a_worker_killed_in_mid_fit_changes_nothing(client, tmp_path, name, step, tasks):
+    died = tmp_path / "died"
+
+    class Crash(distributed.WorkerPlugin):
+        """Ends the process of the first worker that starts its n-th task of a step."""
+
+        started = 0
+
+        def transition(self, key, start, finish, **kwargs):
+            self.started += finish == "executing" and f"covey-{step}-" in str(key)
+            if self.started == tasks:
+                try:
+                    died.touch(exist_ok=False)
+                except FileExistsError:
+                    return
+                os._exit(1)
+
+    expected = make(name).fit(chunked(X))
+    labels = expected.labels_.compute()
+    client.register_plugin(Crash(), name="crash")
+    try:
+        model = clone(expected).fit(chunked(X))
+    finally:
+        client.wait_for_workers(2)
+        client.unregister_worker_plugin("crash")
+    assert died.exists()
+    assert_array_equal(model.labels_, labels)
+    if name in CENTERS:
+        assert_array_equal(getattr(model, CENTERS[name]), getattr(expected, CENTERS[name]))
+
+
+@pytest.mark.parametrize("name", ESTIMATORS)
+def test_a_bad_value_is_named_by_its_row(client, name):
+    spoiled = X.copy()
+    spoiled[12345, 1] = np.nan
+    with pytest.raises(ValueError, match="NaN at row 12345, column 1"):
+        make(name).fit(chunked(spoiled))
+
+
+@pytest.mark.parametrize("name", ESTIMATORS)
+def test_the_client_receives_no_rows_and_workers_keep_none(client, monkeypatch, name):
+    received = []
+    get = client.get
+
+    def measured_get(*arguments, **options):
+        received.append(len(pickle.dumps(result := get(*arguments, **options))))
+        return result
+
+    monkeypatch.setattr(client, "get", measured_get)
+    model = make(name).fit(chunked(X))
+    assert 0 < max(received) < X.nbytes / 20
+    kept = {"DBSCAN": len(chunked(X).chunks[0])}.get(name, 0)  # the labels
+    while sum(map(len, client.has_what().values())) > kept:
+        time.sleep(0.01)  # Dask frees keys in the background.
+    assert model.labels_.shape == (len(X),)
