@@ -65,15 +65,30 @@ class KMeansChunk:
     def answer(self, request: tuple[Any, ...], /) -> _Doubles: ...
 
 def kmeans_over_chunks(
-    outline: _Floats, total_weight: float, positive_rows: int, ask: Callable[[tuple[Any, ...], int], _Doubles],
-    parameters: dict[str, Any], settings: _Settings, /
+    outline: _Floats,
+    total_weight: float,
+    positive_rows: int,
+    ask: Callable[[tuple[Any, ...], int], _Doubles],
+    parameters: dict[str, Any],
+    settings: _Settings,
+    /,
 ) -> tuple[_Doubles, float, int, int]: ...
-def summarise_chunk(x: _Floats, weights: _Weights, request: tuple[Any, ...], settings: _Settings, /) -> _Doubles: ...
+def summarise_chunk(
+    x: _Floats, weights: _Weights, request: tuple[Any, ...], settings: _Settings, /
+) -> _Doubles: ...
 def mixture_over_chunks(
-    outline: _Floats, largest_weight: float, ask: Callable[[tuple[Any, ...]], _Doubles], draw_centers: Callable[[], _Doubles],
-    parameters: dict[str, Any], previous: dict[str, Any] | None, settings: _Settings, /
+    outline: _Floats,
+    largest_weight: float,
+    ask: Callable[[tuple[Any, ...]], _Doubles],
+    draw_centers: Callable[[], _Doubles],
+    parameters: dict[str, Any],
+    previous: dict[str, Any] | None,
+    settings: _Settings,
+    /,
 ) -> dict[str, Any]: ...
-def mixture_score_from(model: dict[str, Any], log_likelihood: float, weight: float, /) -> tuple[float, float, float]: ...
+def mixture_score_from(
+    model: dict[str, Any], log_likelihood: float, weight: float, /
+) -> tuple[float, float, float]: ...
 def cut_space(sample: _Floats, metric: Any, eps: float, regions: int, settings: _Settings, /) -> _Doubles: ...
 def route_rows(
     x: _Floats, metric: Any, eps: float, cuts: _Doubles, layers: int, settings: _Settings, /

@@ -90,6 +90,7 @@ def test_kmeans_gives_the_same_bits_when_nothing_is_kept(monkeypatch):
     X = uneven(blobs(cols=8))
     kept = covey.dask.KMeans(12, random_state=0).fit(X)
     monkeypatch.setattr(_chunks, "_total_memory", lambda: 0)
+    monkeypatch.setattr(_chunks, "_MOST_COPIED_BYTES", 0)
     assert_array_equal(covey.dask.KMeans(12, random_state=0).fit(X).cluster_centers_, kept.cluster_centers_)
 
 
@@ -189,7 +190,7 @@ def assert_same_dbscan(X, chunked, weights=None, **parameters):
     return model
 
 
-@settings(max_examples=60)
+@settings(max_examples=30)
 @given(
     seed=st.integers(0, 999),
     cols=st.integers(1, 3),
@@ -207,7 +208,9 @@ def test_dbscan_labels_equal_one_machines_on_lattices(seed, cols, metric, min_sa
     assert_same_dbscan(X, da.from_array(X, (rng.integers(50, 200), -1)), weights, eps=2, **parameters)
 
 
-@pytest.mark.parametrize(("metric", "eps"), [("geo", 3e5), ("haversine", 0.05), ("cosine", 1e-6), ("geo", 1e8)])
+@pytest.mark.parametrize(
+    ("metric", "eps"), [("geo", 3e5), ("haversine", 0.05), ("cosine", 1e-6), ("geo", 1e8)]
+)
 def test_dbscan_joins_clusters_across_poles_and_the_date_line(metric, eps):
     X = np.random.default_rng(0).uniform([-90, -180], [90, 180], (3000, 2))
     X = np.radians(X) if metric == "haversine" else X

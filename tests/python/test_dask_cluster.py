@@ -83,7 +83,12 @@ def test_workers_give_the_result_of_one_machine(client, name):
 
 @pytest.mark.parametrize(
     ("name", "step", "tasks"),
-    [("KMeans", "kmeans", 9), ("GaussianMixture", "mixture", 4), ("Birch", "cf-tree", 2), ("DBSCAN", "relabel", 1)],
+    [
+        ("KMeans", "kmeans", 9),
+        ("GaussianMixture", "mixture", 4),
+        ("Birch", "cf-tree", 2),
+        ("DBSCAN", "relabel", 1),
+    ],
 )
 def test_a_worker_killed_in_mid_fit_changes_nothing(client, tmp_path, name, step, tasks):
     died = tmp_path / "died"

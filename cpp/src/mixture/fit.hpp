@@ -25,7 +25,8 @@ inline double weight_scale_for(double largest_weight) { return 1 / std::clamp(la
 
 /// These two read only the shape of `outline`, which is that of all the rows together. Memory is
 /// needed for the rows `at_hand`.
-void check_mixture_job(const DataView& outline, const DataView& at_hand, const GaussianMixtureOptions& options, const Team& team);
+void check_mixture_job(const DataView& outline, const DataView& at_hand,
+                       const GaussianMixtureOptions& options, const Team& team);
 
 /// The best run of a checked job, without labels.
 GaussianMixtureResult fit_mixture(const DataView& outline, const MixtureRows& rows,

@@ -122,8 +122,8 @@ GaussianMixtureResult fit_mixture(const DataView& outline, const MixtureRows& ro
   return best;
 }
 
-void check_mixture_job(const DataView& outline, const DataView& at_hand, const GaussianMixtureOptions& options,
-                       const Team& team) {
+void check_mixture_job(const DataView& outline, const DataView& at_hand,
+                       const GaussianMixtureOptions& options, const Team& team) {
   check_shape(outline);
   check_options(outline, options);
   const CovarianceShape shape(options.covariance_type, options.n_components, outline.cols());

@@ -41,9 +41,7 @@ GaussianMixtureResult mixture_over_chunks(const MixtureChunks& chunks, const Gau
     return [&summarise, model = Mixture{options.covariance_type, {}, centers, {}, {}}](
                const Anchors& anchors) { return summarise(model, anchors); };
   };
-  const auto overall = [&] {
-    return overall_moments(by_nearest(row), row, simd::Squares::full);
-  };
+  const auto overall = [&] { return overall_moments(by_nearest(row), row, simd::Squares::full); };
   const auto draw_start = [&](Updater& updater) {
     const Matrix<double> centers = chunks.draw_centers();
     return from_clusters(by_nearest(centers), centers, updater, team);

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -19,8 +18,8 @@ class Birch(SmallModel, _birch.Birch):
 
     Each chunk is summed up in a tree of its own, and the trees' subclusters are merged whole, so the result
     depends on where the chunks begin. The merged tree must fit on one machine: ``max_subclusters`` bounds it.
-    ``n_jobs`` counts only the client's threads. ``labels_``, ``predict`` and ``transform`` are lazy Dask arrays,
-    and ``to_local`` gives a ``covey.Birch``.
+    ``n_jobs`` counts only the client's threads. ``labels_``, ``predict`` and ``transform`` are lazy Dask
+    arrays.
     """
 
     _local_class = _birch.Birch
@@ -56,7 +55,7 @@ class Birch(SmallModel, _birch.Birch):
         if not is_first:
             self._query_input(chunks.empty)
         fitted = self._prepare(chunks.outline, is_first)
-        trees = chunks.map_weighted("cf-tree", partial(_grow, fitted["_tree_parameters"]))
+        trees = chunks.ask("cf-tree", _grow, fitted["_tree_parameters"])
         state = trees.reduce(_merge, _FAN_IN)
         fitted["_tree"] = _covey.CfTree.from_state(
             state if is_first else _merge([fitted["_tree"].state(), state])
@@ -69,7 +68,7 @@ class Birch(SmallModel, _birch.Birch):
         return self
 
 
-def _grow(parameters: dict[str, Any], chunk: Chunk) -> dict[str, Any]:
+def _grow(chunk: Chunk, parameters: dict[str, Any]) -> dict[str, Any]:
     tree = _covey.CfTree(chunk.data.values, parameters)
     chunk.call(tree.insert, chunk.weights)
     return tree.state()

@@ -13,12 +13,15 @@ import dask
 import dask.array as da
 import numpy as np
 from dask.base import get_scheduler
+from dask.sizeof import sizeof
 
 from .. import _covey
 from .._data import Data, Doubles, as_data, as_weights
 from .._metric import CoreMetric
 from .._runtime import call
 from ._graph import Parts
+
+_MOST_COPIED_BYTES = 1 << 20
 
 
 class Chunk(NamedTuple):
@@ -142,9 +145,14 @@ class CheckedChunks(Chunks):
         if iterates:
             self._keep_if_small()
 
-    def map_weighted(self, name: str, step: Callable[..., Any], *others: Parts) -> Parts:
-        """Leaves out the chunks that have no rows, or none with weight."""
-        return self.map(name, step, *others).pick(i for i, weight in enumerate(self.weights) if weight > 0)
+    def ask(self, name: str, step: Callable[..., Any], request: Any) -> Parts:
+        """``step(chunk, request)`` for each chunk that has a row with weight."""
+        # A copy in each task saves a hop between workers, but all those copies pass through the scheduler.
+        if sizeof(request) * len(self.sizes) <= _MOST_COPIED_BYTES:
+            answers = self.map(name, partial(_with_request, step, request))
+        else:
+            answers = self.map(name, step, Parts.of_value(request))
+        return answers.pick(i for i, weight in enumerate(self.weights) if weight > 0)
 
     def release(self) -> CheckedChunks:
         """Let the workers drop the chunks."""
@@ -191,6 +199,10 @@ def _survey(metric: CoreMetric, chunk: Chunk) -> _Survey:
     except ValueError as error:  # Only the client knows how many rows come before this chunk.
         return _Survey(len(values), fault=str(error))
     return _Survey(len(values), total, positive_rows, weights.max(), values[weights.argmax()].copy())
+
+
+def _with_request(step: Callable[..., Any], request: Any, chunk: Chunk) -> Any:
+    return step(chunk, request)
 
 
 def _run(step: Callable[..., Any], number: int, first_row: float, loaded: _Loaded, *others: Any) -> Any:

@@ -36,9 +36,9 @@ class DBSCAN(_dbscan.DBSCAN):
     """DBSCAN of a Dask array or frame with few columns, with the parameters and labels of ``covey.DBSCAN``.
 
     Space is cut into as many regions as X has chunks, and a task clusters each one with its halo. The metric
-    must be one that covey has built in, other than "precomputed". Tasks take one thread each, so ``n_jobs`` is
-    refused. ``labels_``, ``core_sample_indices_``, ``components_`` and ``predict`` are Dask arrays: the workers
-    keep 8 bytes a row while any of them is in use. ``n_clusters_`` is the number of clusters.
+    must be one that covey has built in, other than "precomputed". Tasks take one thread each, so ``n_jobs``
+    is refused. ``labels_``, ``core_sample_indices_``, ``components_`` and ``predict`` are Dask arrays: the
+    workers keep 8 bytes a row while any of them is in use. ``n_clusters_`` is the number of clusters.
     """
 
     _accepts_sparse = False
@@ -65,13 +65,17 @@ class DBSCAN(_dbscan.DBSCAN):
         layout, marks, counts = self._call_fit(cluster, chunks.outline)
         cores = [count for count, _ in counts]
         starts = np.cumsum([0, *chunks.sizes[:-1]])
-        indices = ((partial(_core_indices, start), key) for start, key in zip(starts, marks.keys, strict=True))
+        indices = (
+            (partial(_core_indices, start), key) for start, key in zip(starts, marks.keys, strict=True)
+        )
         values = chunks.outline.values
         self._set_fitted(
             chunks.outline,
             labels_=marks.map("labels", _labels).as_array(chunks.sizes, np.int32),
             core_sample_indices_=marks.add("cores", indices).as_array(cores, np.int64),
-            components_=chunks.map("components", _components, marks).as_array(cores, values.dtype, values.shape[1]),
+            components_=chunks.map("components", _components, marks).as_array(
+                cores, values.dtype, values.shape[1]
+            ),
             n_clusters_=1 + max(last for _, last in counts),
             _layout=layout,
             _cores=chunks.map("route", partial(_route_cores, layout), marks).shuffle(len(layout.cuts)),
@@ -107,8 +111,8 @@ class DBSCAN(_dbscan.DBSCAN):
     def __getstate__(self) -> dict[str, Any]:
         if "labels_" in self.__dict__:
             raise TypeError(
-                "A fitted covey.dask.DBSCAN is as large as its rows and lives on the workers: store labels_ and "
-                "components_ with Dask instead."
+                "A fitted covey.dask.DBSCAN is as large as its rows and lives on the workers: store "
+                "labels_ and components_ with Dask instead."
             )
         return super().__getstate__()
 
@@ -199,7 +203,9 @@ def _relabel(layout: _Layout, region: Table, joined: tuple[NDArray[np.int64], La
 def _lowest_in_reach(layout: _Layout, cores: Table, values: Any) -> Labels:
     if len(values) == 0:
         return np.empty(0, np.int32)
-    predictor = _covey.DbscanPredictor(cores["values"], cores["label"], layout.eps, layout.metric, _ONE_THREAD)
+    predictor = _covey.DbscanPredictor(
+        cores["values"], cores["label"], layout.eps, layout.metric, _ONE_THREAD
+    )
     return predictor.predict(values, _ONE_THREAD)
 
 

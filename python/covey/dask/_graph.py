@@ -10,7 +10,6 @@ from itertools import pairwise
 from typing import Any, NamedTuple, TypeAlias
 
 import dask.array as da
-import dask.bag
 import dask.threaded
 import numpy as np
 from dask.base import get_scheduler
@@ -73,8 +72,8 @@ class Parts(NamedTuple):
         return merge(parts.compute())
 
     def persist(self) -> Parts:
-        """The same values, kept by the workers for as long as the result lives. The keys come from ``add``."""
-        kept = dask.bag.Bag(self.graph, self.keys[0][0], len(self.keys)).persist(optimize_graph=False)
+        """The same values, kept by the workers while the result lives. The keys come from ``add``."""
+        kept = self.as_array([1] * len(self.keys), object).persist(optimize_graph=False)
         return Parts(dict(kept.__dask_graph__()), kept.__dask_keys__())
 
     def as_array(self, sizes: Sequence[float], dtype: Any, columns: int | None = None) -> Any:

@@ -18,8 +18,8 @@ class KMeans(SmallModel, _kmeans.KMeans):
     """k-means of a Dask array or frame, with the parameters and attributes of ``covey.KMeans``.
 
     From the same start it gives that estimator's result, to rounding. ``init="k-means++"``, or
-    ``"k-means||"``, seeds by k-means‖. ``refine`` is refused, and ``n_jobs`` counts only the client's threads.
-    ``labels_``, ``predict`` and ``transform`` are lazy Dask arrays, and ``to_local`` gives a ``covey.KMeans``.
+    ``"k-means||"``, seeds by k-means‖. ``refine`` is refused, and ``n_jobs`` counts only the client's
+    threads. ``labels_``, ``predict`` and ``transform`` are lazy Dask arrays.
     """
 
     _local_class = _kmeans.KMeans
@@ -51,7 +51,7 @@ class KMeans(SmallModel, _kmeans.KMeans):
         self._require_fitted()
         chunks = CheckedChunks(X, sample_weight)
         self._query_input(chunks.empty)
-        return -float(chunks.map_weighted("score", partial(_inertia, self._centers())).reduce(add_up))
+        return -float(chunks.ask("score", _inertia, self._centers()).reduce(add_up))
 
     def to_local(self) -> Any:
         """A copy of the model as a ``covey.KMeans``, which needs no Dask. It has no ``labels_``."""
@@ -62,7 +62,7 @@ class KMeans(SmallModel, _kmeans.KMeans):
 
     def _fit_chunks(self, chunks: CheckedChunks, X: Any = None) -> tuple[Doubles, float, int, int]:
         def ask(request: Any, count: int) -> Any:
-            answers = chunks.map_weighted("kmeans", partial(_answer, self.metric, chunks.is_kept, request))
+            answers = chunks.ask("kmeans", partial(_answer, self.metric, chunks.is_kept), request)
             return answers.reduce(partial(_first_rows, count) if count else add_up)
 
         parameters = self._fit_parameters(X)
@@ -73,7 +73,7 @@ class KMeans(SmallModel, _kmeans.KMeans):
         )
 
 
-def _answer(metric: str, is_kept: bool, request: Any, chunk: Chunk) -> Doubles:
+def _answer(metric: str, is_kept: bool, chunk: Chunk, request: Any) -> Doubles:
     # Taken out while in use, so that a task that fails, or runs twice at once, cannot leave it half updated.
     native = chunk.cache.pop("kmeans", None) or _covey.KMeansChunk(
         chunk.data.values, chunk.weights, {"metric": metric}, int(chunk.first_row), is_kept
@@ -90,5 +90,5 @@ def _first_rows(count: int, lists: list[Doubles]) -> Doubles:
     return table[np.argsort(table[:, 0], kind="stable")[:count]]
 
 
-def _inertia(centers: Any, chunk: Chunk) -> Any:
+def _inertia(chunk: Chunk, centers: Any) -> Any:
     return chunk.call(_covey.inertia, centers, chunk.weights)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -40,7 +39,7 @@ class GaussianMixture(SmallModel, _mixture.GaussianMixture):
         chunks = CheckedChunks(X, sample_weight, iterates=True)
 
         def ask(request: Any) -> Any:
-            return chunks.map_weighted("mixture", partial(_summarise, request)).reduce(add_up)
+            return chunks.ask("mixture", _summarise, request).reduce(add_up)
 
         def draw_centers() -> Doubles:
             start = KMeans(self.n_components, n_init=1, random_state=random, n_jobs=self.n_jobs)
@@ -48,7 +47,9 @@ class GaussianMixture(SmallModel, _mixture.GaussianMixture):
             return centers
 
         arguments = chunks.largest_weight, ask, draw_centers, *self._fit_arguments()
-        self._set_mixture(chunks.outline, self._call_fit(_covey.mixture_over_chunks, chunks.outline, *arguments))
+        self._set_mixture(
+            chunks.outline, self._call_fit(_covey.mixture_over_chunks, chunks.outline, *arguments)
+        )
         self.labels_ = self.predict(chunks.release())
         return self
 
@@ -69,15 +70,15 @@ class GaussianMixture(SmallModel, _mixture.GaussianMixture):
         self._require_fitted()
         chunks = CheckedChunks(X, sample_weight)
         self._query_input(chunks.empty)
-        total = chunks.map_weighted("score", partial(_log_likelihood, self._model())).reduce(add_up)
+        total = chunks.ask("score", _log_likelihood, self._model()).reduce(add_up)
         return _covey.mixture_score_from(self._model(), total, chunks.weight)
 
 
-def _summarise(request: Any, chunk: Chunk) -> Any:
+def _summarise(chunk: Chunk, request: Any) -> Any:
     chunk.cache.clear()  # k-means' bounds
     return chunk.call(_covey.summarise_chunk, chunk.weights, request)
 
 
-def _log_likelihood(model: dict[str, Any], chunk: Chunk) -> Any:
+def _log_likelihood(chunk: Chunk, model: dict[str, Any]) -> Any:
     mean, _, _ = chunk.call(_covey.mixture_score, model, chunk.weights)
     return mean * (len(chunk.data.values) if chunk.weights is None else chunk.weights.sum())
