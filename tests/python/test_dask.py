@@ -89,7 +89,7 @@ def test_kmeans_relocates_empty_clusters_and_sheds_outliers():
 def test_kmeans_gives_the_same_bits_when_nothing_is_kept(monkeypatch):
     X = uneven(blobs(cols=8))
     kept = covey.dask.KMeans(12, random_state=0).fit(X)
-    monkeypatch.setattr(_chunks, "_total_memory", lambda: 0)
+    monkeypatch.setattr(_chunks, "total_memory", lambda: 0)
     monkeypatch.setattr(_chunks, "_MOST_COPIED_BYTES", 0)
     assert_array_equal(covey.dask.KMeans(12, random_state=0).fit(X).cluster_centers_, kept.cluster_centers_)
 

@@ -6,6 +6,7 @@ import pickle
 import time
 
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone
@@ -16,6 +17,7 @@ import covey
 distributed = pytest.importorskip("distributed")
 import dask  # noqa: E402
 import dask.array as da  # noqa: E402
+import dask.dataframe as dd  # noqa: E402
 
 import covey.dask  # noqa: E402
 
@@ -81,6 +83,15 @@ def test_workers_give_the_result_of_one_machine(client, name):
         assert_allclose(getattr(model, CENTERS[name]), getattr(expected, CENTERS[name]), rtol=1e-9)
 
 
+@pytest.mark.parametrize("name", ["KMeans", "DBSCAN"])
+@pytest.mark.parametrize("as_dask", [chunked, lambda rows: dd.from_pandas(pd.DataFrame(rows), npartitions=3)])
+def test_labels_outlive_the_callers_hold_on_persisted_input(client, name, as_dask):
+    model = make(name).fit(as_dask(X).persist(), sample_weight=da.ones(len(X), chunks=9000).persist())
+    expected = getattr(covey, name)(**ESTIMATORS[name]).fit(X)
+    assert_array_equal(model.labels_, expected.labels_)
+    assert_array_equal(model.predict(as_dask(X).persist()).compute(), expected.predict(X))
+
+
 @pytest.mark.parametrize(
     ("name", "step", "tasks"),
     [
@@ -132,16 +143,19 @@ def test_a_bad_value_is_named_by_its_row(client, name):
 @pytest.mark.parametrize("name", ESTIMATORS)
 def test_the_client_receives_no_rows_and_workers_keep_none(client, monkeypatch, name):
     received = []
-    get = client.get
+    gather = client.gather
 
-    def measured_get(*arguments, **options):
-        received.append(len(pickle.dumps(result := get(*arguments, **options))))
+    def measured_gather(*arguments, **options):
+        received.append(len(pickle.dumps(result := gather(*arguments, **options))))
         return result
 
-    monkeypatch.setattr(client, "get", measured_get)
+    monkeypatch.setattr(client, "gather", measured_gather)
     model = make(name).fit(chunked(X))
     assert 0 < max(received) < X.nbytes / 20
     kept = {"DBSCAN": len(chunked(X).chunks[0])}.get(name, 0)  # the labels
-    while sum(map(len, client.has_what().values())) > kept:
-        time.sleep(0.01)  # Dask frees keys in the background.
-    assert model.labels_.shape == (len(X),)
+    for _ in range(1000):  # Dask frees keys in the background.
+        if (held := len(set().union(*client.has_what().values()))) == kept:
+            break
+        time.sleep(0.01)
+    assert held == kept
+    assert model.labels_.sum().compute() > 0

@@ -6,7 +6,7 @@ thread. Fits use the current ``distributed.Client``, or else Dask's local schedu
 
 from importlib.util import find_spec
 
-if find_spec("dask") is None:
+if find_spec("dask") is None or find_spec("distributed") is None:
     raise ModuleNotFoundError("covey.dask needs Dask: pip install 'covey[dask]'", name="dask")
 
 from ._birch import Birch

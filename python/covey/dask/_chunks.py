@@ -12,14 +12,13 @@ from typing import Any, NamedTuple
 import dask
 import dask.array as da
 import numpy as np
-from dask.base import get_scheduler
 from dask.sizeof import sizeof
 
 from .. import _covey
 from .._data import Data, Doubles, as_data, as_weights
 from .._metric import CoreMetric
 from .._runtime import call
-from ._graph import Parts
+from ._graph import Parts, total_memory
 
 _MOST_COPIED_BYTES = 1 << 20
 
@@ -162,19 +161,8 @@ class CheckedChunks(Chunks):
     def _keep_if_small(self) -> None:
         # k-means' bounds take at most as much as the rows, and 100 bytes for each. Dask spills at 60%.
         row_bytes = self.head.values.shape[1] * self.head.values.itemsize
-        if not self.is_kept and sum(self.sizes) * (2 * row_bytes + 100) <= _total_memory() / 2:
+        if not self.is_kept and sum(self.sizes) * (2 * row_bytes + 100) <= total_memory() / 2:
             self.parts, self.is_kept = self.parts.persist(), True
-
-
-def _total_memory() -> float:
-    from distributed import Client
-    from distributed.system import MEMORY_LIMIT
-
-    client = getattr(get_scheduler(), "__self__", None)
-    if not isinstance(client, Client):
-        return float(MEMORY_LIMIT)
-    workers = client.scheduler_info(n_workers=-1)["workers"].values()
-    return float(sum(worker["memory_limit"] or MEMORY_LIMIT / len(workers) for worker in workers))
 
 
 def _with_whole_rows(X: Any) -> Any:

@@ -83,7 +83,7 @@ class DBSCAN(_dbscan.DBSCAN):
         return self
 
     def predict(self, X: Any) -> Any:
-        """For each row, the lowest label among the cores within ``eps`` of it, or -1, as a lazy Dask array."""
+        """The lowest label among the cores within ``eps`` of each row, or -1, as a lazy Dask array."""
         self._require_fitted()
         chunks = Chunks(X)
         self._query_input(chunks.empty)

@@ -13,6 +13,8 @@ import dask.array as da
 import dask.threaded
 import numpy as np
 from dask.base import get_scheduler
+from distributed import Client, futures_of
+from distributed.system import MEMORY_LIMIT
 from numpy.typing import NDArray
 
 Table: TypeAlias = dict[str, NDArray[Any]]
@@ -32,7 +34,9 @@ class Parts(NamedTuple):
     def of_collection(cls, collection: Any) -> Parts:
         parts = collection.to_delayed()
         parts = parts.ravel() if isinstance(parts, np.ndarray) else parts
-        return cls(dict(parts[0].dask), [part.key for part in parts])
+        # Optimising a graph drops its futures, which keep persisted input alive.
+        futures = {future.key: future for future in futures_of(collection)}
+        return cls(dict(parts[0].dask) | futures, [part.key for part in parts])
 
     @classmethod
     def of_value(cls, value: Any) -> Parts:
@@ -73,7 +77,8 @@ class Parts(NamedTuple):
 
     def persist(self) -> Parts:
         """The same values, kept by the workers while the result lives. The keys come from ``add``."""
-        kept = self.as_array([1] * len(self.keys), object).persist(optimize_graph=False)
+        parts, client = self.as_array([1] * len(self.keys), object), _client()
+        kept = parts.persist(optimize_graph=False) if client is None else client.persist(parts, optimize_graph=False)
         return Parts(dict(kept.__dask_graph__()), kept.__dask_keys__())
 
     def as_array(self, sizes: Sequence[float], dtype: Any, columns: int | None = None) -> Any:
@@ -103,6 +108,19 @@ class Parts(NamedTuple):
                 else:
                     pending.append((joined.keys, low, high))
         return Parts(graph, [key for _, key in sorted(keys)])
+
+
+def total_memory() -> float:
+    """The bytes that all the workers may use."""
+    if (client := _client()) is None:
+        return float(MEMORY_LIMIT)
+    workers = client.scheduler_info(n_workers=-1)["workers"].values()
+    return float(sum(worker["memory_limit"] or MEMORY_LIMIT / len(workers) for worker in workers))
+
+
+def _client() -> Any:
+    client = getattr(get_scheduler(), "__self__", None)
+    return client if isinstance(client, Client) else None
 
 
 def take(table: Table, rows: Any) -> Table:
