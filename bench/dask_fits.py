@@ -1,6 +1,6 @@
 """k-means on two Dask workers: against dask-ml, and from files four times the workers' memory.
 
-Run it as ``python -m bench.dask_fits``. It prints the Markdown tables of docs/dask.md.
+Run it as ``python -m bench.dask_fits``. It prints two Markdown tables.
 """
 
 import argparse
@@ -92,7 +92,7 @@ def peak_bytes() -> int:
 
 
 def from_files(limit: int, multiple: float, rounds: int, directory: Path | None) -> None:
-    size = limit // 16 // ROW_BYTES
+    size = limit // 24 // ROW_BYTES
     count = math.ceil(multiple * WORKERS * limit / (size * ROW_BYTES))
     with tempfile.TemporaryDirectory(dir=directory) as folder, workers(memory_limit=limit) as client:
         paths = [Path(folder, f"{i}.npy") for i in range(count)]
@@ -113,16 +113,16 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", choices=["race", "files"])
     parser.add_argument("--scale", type=float, default=1, help="a factor on the rows, for a quick check")
-    parser.add_argument("--rounds", type=int, default=20, help="in the race")
+    parser.add_argument("--rounds", type=int, default=10, help="in the race")
     parser.add_argument(
         "--chunks", type=int, default=10, help="in the race; ten are Dask's default 128 MB each"
     )
-    parser.add_argument("--directory", type=Path, help="where the 3.2 GB of files go for the while")
+    parser.add_argument("--directory", type=Path, help="for the 4.8 GB of temporary files")
     arguments = parser.parse_args()
     if arguments.only != "files":
         race(int(10_000_000 * arguments.scale), arguments.rounds, arguments.chunks)
     if arguments.only != "race":
-        from_files(400_000_000, 4 * arguments.scale, 5, arguments.directory)
+        from_files(600_000_000, 4 * arguments.scale, 3, arguments.directory)
 
 
 if __name__ == "__main__":
