@@ -14,20 +14,21 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+import dask.array as da
 import numpy as np
+from dask import delayed
+from distributed import Client, LocalCluster, wait
 
 from .jobs.common import load
 
 WORKERS, COLUMNS, CLUSTERS = 2, 16, 64
 ROW_BYTES = 8 * COLUMNS
 
-delayed = load("dask.delayed")
-
 
 @contextmanager
 def workers(**options: Any) -> Iterator[Any]:
     """Processes of one thread each, on loopback."""
-    cluster: Any = load("distributed.LocalCluster")(
+    cluster = LocalCluster(
         n_workers=WORKERS,
         threads_per_worker=1,
         host="127.0.0.1",
@@ -36,7 +37,7 @@ def workers(**options: Any) -> Iterator[Any]:
         silence_logs=logging.ERROR,
         **options,
     )
-    with cluster, load("distributed.Client")(cluster) as client:
+    with cluster, Client(cluster) as client:
         yield client
 
 
@@ -54,8 +55,7 @@ def write_chunk(path: Path, number: int, rows: int) -> None:
 
 
 def as_array(chunks: list[Any], rows: int) -> Any:
-    join: Any = load("dask.array.concatenate")
-    return join([load("dask.array.from_delayed")(chunk, (rows, COLUMNS), float) for chunk in chunks])
+    return da.concatenate([da.from_delayed(chunk, (rows, COLUMNS), float) for chunk in chunks])
 
 
 def timed_fit(estimator: Any, X: Any, rounds: int) -> tuple[Any, float]:
@@ -70,7 +70,7 @@ def race(rows: int, rounds: int, chunk_count: int) -> None:
     size = rows // chunk_count
     with workers():
         X = as_array([delayed(make_chunk)(i, size) for i in range(chunk_count)], size).persist()
-        load("distributed.wait")(X)
+        wait(X)
         results = {}
         for name, path in ("covey", "covey.dask.KMeans"), ("dask-ml", "dask_ml.cluster.KMeans"):
             timed_fit(load(path), X[:: max(1, size // 1000)], 2)

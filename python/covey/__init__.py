@@ -10,6 +10,7 @@ from ._seeding import kmeans_plusplus
 from ._suggest_eps import suggest_eps
 
 if TYPE_CHECKING:
+    from . import dask as dask
     from . import plot as plot
     from ._agnes import AGNES, AgglomerativeClustering
     from ._birch import Birch
@@ -53,8 +54,8 @@ _MODULE_OF = {
 
 
 def __getattr__(name: str) -> Any:
-    if name == "plot":  # It needs matplotlib, which is optional, so ``import *`` leaves it out.
-        return import_module(".plot", __name__)
+    if name in ("dask", "plot"):  # Their dependencies are optional, so ``import *`` leaves them out.
+        return import_module(f".{name}", __name__)
     if name not in _MODULE_OF:
         raise AttributeError(f"module 'covey' has no attribute {name!r}")
     value = globals()[name] = getattr(import_module(_MODULE_OF[name], __name__), name)

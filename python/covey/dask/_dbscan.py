@@ -118,7 +118,7 @@ class DBSCAN(_dbscan.DBSCAN):
 
 
 def _cut_space(chunks: CheckedChunks, metric: CoreMetric, eps: float) -> Doubles:
-    regions = max(np.count_nonzero(chunks.sizes), math.ceil(chunks.rows / _MOST_ROWS_FOR_EACH_REGION))
+    regions = max(sum(size > 0 for size in chunks.sizes), math.ceil(chunks.rows / _MOST_ROWS_FOR_EACH_REGION))
     samples = chunks.map("sample", partial(_sample, _SAMPLE_FOR_EACH_REGION * regions / chunks.rows))
     cuts: Doubles = samples.merged("cut", partial(_cut, metric, eps, regions), len(samples.keys)).compute()[0]
     return cuts

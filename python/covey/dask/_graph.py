@@ -78,7 +78,11 @@ class Parts(NamedTuple):
     def persist(self) -> Parts:
         """The same values, kept by the workers while the result lives. The keys come from ``add``."""
         parts, client = self.as_array([1] * len(self.keys), object), _client()
-        kept = parts.persist(optimize_graph=False) if client is None else client.persist(parts, optimize_graph=False)
+        kept = (
+            parts.persist(optimize_graph=False)
+            if client is None
+            else client.persist(parts, optimize_graph=False)
+        )
         return Parts(dict(kept.__dask_graph__()), kept.__dask_keys__())
 
     def as_array(self, sizes: Sequence[float], dtype: Any, columns: int | None = None) -> Any:
