@@ -117,7 +117,7 @@ Matrix<double> KMeansChunk::seed_weights(const Matrix<double>& seeds) {
 void KMeansChunk::assign(const Matrix<double>& centers, ClusterTotals* changes) {
   if (!rows_) {
     centers_ = centers;
-    rows_.emplace(points_, weights_, centers_, lloyd_.assigner_for(centers_), team_);
+    rows_ = std::make_unique<LocalRows>(points_, weights_, centers_, lloyd_.assigner_for(centers_), team_);
   } else if (centers.values == centers_.values) {
     return;
   } else {

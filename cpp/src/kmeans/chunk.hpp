@@ -6,7 +6,7 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <optional>
+#include <memory>
 #include <vector>
 
 #include "core/buffer.hpp"
@@ -76,7 +76,7 @@ class KMeansChunk {
   std::vector<double> origin_;
   Lloyd lloyd_;
   Matrix<double> centers_;
-  std::optional<LocalRows> rows_;
+  std::unique_ptr<LocalRows> rows_;
 };
 
 }  // namespace covey
