@@ -55,7 +55,7 @@ def cluster_client():
 
 @pytest.fixture
 def client(cluster_client):
-    cluster_client.wait_for_workers(2)
+    cluster_client.wait_for_workers(2, timeout=120)
     with cluster_client.as_current():
         yield cluster_client
 
@@ -124,7 +124,7 @@ def test_a_worker_killed_in_mid_fit_changes_nothing(client, tmp_path, name, step
     try:
         model = clone(expected).fit(chunked(X))
     finally:
-        client.wait_for_workers(2)
+        client.wait_for_workers(2, timeout=120)
         client.unregister_worker_plugin("crash")
     assert died.exists()
     assert_array_equal(model.labels_, labels)
