@@ -1,9 +1,11 @@
 """covey.dask on worker processes that these tests start on loopback."""
 
+import gc
 import logging
 import os
 import pickle
 import time
+from unittest import mock
 
 import numpy as np
 import pandas as pd
@@ -21,6 +23,12 @@ import dask.dataframe as dd  # noqa: E402
 
 import covey.dask  # noqa: E402
 
+# Dask abandons the connections that it was making to a killed worker. covey opens none of its own.
+pytestmark = pytest.mark.filterwarnings(
+    "ignore:unclosed.*(socket|transport):ResourceWarning", "ignore:coroutine .* never awaited:RuntimeWarning"
+)
+
+PATIENCE = 300  # seconds; only a failure waits this long
 X = make_blobs(20000, 2, centers=8, random_state=0)[0]
 MIXTURE_START = {
     "weights_init": np.full(4, 0.25),
@@ -37,8 +45,17 @@ CENTERS = {"KMeans": "cluster_centers_", "GaussianMixture": "means_", "Birch": "
 
 
 @pytest.fixture(scope="module")
-def cluster_client():
+def cluster_client(tmp_path_factory):
+    settings = {
+        # By default the cluster gives up for good on a worker that takes 15 s to restart.
+        "distributed.deploy.lost-worker-timeout": "1h",
+        "temporary-directory": str(tmp_path_factory.mktemp("dask")),
+    }
     with (
+        mock.patch.dict(
+            os.environ
+        ),  # The cluster sets OMP_NUM_THREADS=1, which later tests must not inherit.
+        dask.config.set(settings),
         distributed.LocalCluster(
             n_workers=2,
             threads_per_worker=1,
@@ -51,11 +68,12 @@ def cluster_client():
         distributed.Client(cluster, set_as_default=False) as client,
     ):
         yield client
+    gc.collect()  # while this module's warning filters hold
 
 
 @pytest.fixture
 def client(cluster_client):
-    cluster_client.wait_for_workers(2, timeout=120)
+    cluster_client.wait_for_workers(2, timeout=PATIENCE)
     with cluster_client.as_current():
         yield cluster_client
 
@@ -124,7 +142,7 @@ def test_a_worker_killed_in_mid_fit_changes_nothing(client, tmp_path, name, step
     try:
         model = clone(expected).fit(chunked(X))
     finally:
-        client.wait_for_workers(2, timeout=120)
+        client.wait_for_workers(2, timeout=PATIENCE)
         client.unregister_worker_plugin("crash")
     assert died.exists()
     assert_array_equal(model.labels_, labels)
@@ -142,6 +160,7 @@ def test_a_bad_value_is_named_by_its_row(client, name):
 
 @pytest.mark.parametrize("name", ESTIMATORS)
 def test_the_client_receives_no_rows_and_workers_keep_none(client, monkeypatch, name):
+    gc.collect()  # Earlier tests' tracebacks can hold futures.
     received = []
     gather = client.gather
 
@@ -153,9 +172,8 @@ def test_the_client_receives_no_rows_and_workers_keep_none(client, monkeypatch, 
     model = make(name).fit(chunked(X))
     assert 0 < max(received) < X.nbytes / 20
     kept = {"DBSCAN": len(chunked(X).chunks[0])}.get(name, 0)  # the labels
-    for _ in range(1000):  # Dask frees keys in the background.
-        if (held := len(set().union(*client.has_what().values()))) == kept:
-            break
+    deadline = time.monotonic() + PATIENCE  # Dask frees keys in the background.
+    while (held := len(set().union(*client.has_what().values()))) != kept and time.monotonic() < deadline:
         time.sleep(0.01)
     assert held == kept
     assert model.labels_.sum().compute() > 0
