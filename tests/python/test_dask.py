@@ -305,6 +305,7 @@ def test_bad_input_is_refused_by_its_place_in_the_whole(estimator):
         (covey.dask.DBSCAN(n_jobs=2), "threads from Dask"),
         (covey.dask.DBSCAN(metric="precomputed"), "cannot split space"),
         (covey.dask.DBSCAN(metric="canberra"), "cannot split space"),
+        (covey.dask.DBSCAN(metric="minkowski", metric_params={"w": [1, 2, 3, 4]}), "scale the columns"),
     ],
 )
 def test_bad_parameters_are_refused(estimator, message):

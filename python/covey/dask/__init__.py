@@ -7,7 +7,9 @@ thread. Fits use the current ``distributed.Client``, or else Dask's local schedu
 from importlib.util import find_spec
 
 if find_spec("dask") is None or find_spec("distributed") is None:
-    raise ModuleNotFoundError("covey.dask needs Dask: pip install 'covey[dask]'", name="dask")
+    raise ModuleNotFoundError(
+        "covey.dask needs dask and distributed: install them, or covey's [dask] extra.", name="dask"
+    )
 
 from ._birch import Birch
 from ._dbscan import DBSCAN

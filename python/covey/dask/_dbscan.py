@@ -95,6 +95,8 @@ class DBSCAN(_dbscan.DBSCAN):
     def _checked_metric(self, parameters: dict[str, Any]) -> CoreMetric:
         """Checks the other parameters too, on one row, before any pass over X."""
         row = np.eye(2)
+        if isinstance(self.metric_params, dict) and self.metric_params.get("w") is not None:
+            raise ValueError("covey.dask.DBSCAN takes no 'w' in metric_params: scale the columns instead.")
         metric = CoreMetric("custom")
         if self.metric not in ("seuclidean", "mahalanobis"):
             metric = core_metric(self.metric, row, p=self.p, params=self.metric_params)
