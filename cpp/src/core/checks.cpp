@@ -108,6 +108,11 @@ void check_sparse(const CsrView<T, Index>& points, Team& team) {
 
 }  // namespace
 
+void check_finite_and_not_negative(const char* name, double value) {
+  require(value >= 0 && std::isfinite(value), "The '", name,
+          "' parameter must be finite and at least 0. Got ", value, " instead.");
+}
+
 void check_shape(const DataView& points) {
   require(points.rows() > 0, "Found array with 0 sample(s) (shape=(0, ", points.cols(),
           ")) while a minimum of 1 is required.");

@@ -28,6 +28,9 @@ void require(bool condition, const Parts&... parts) {
   if (!condition) refuse(parts...);
 }
 
+/// For a parameter such as a tolerance.
+void check_finite_and_not_negative(const char* name, double value);
+
 /// At least one row and one column.
 void check_shape(const DataView& points);
 

@@ -34,8 +34,7 @@ Weights checked_weights(Span<double> sample_weight, std::size_t rows, std::size_
 
 void check_stopping_rule(std::size_t max_iter, double tol) {
   require(max_iter >= 1, "The 'max_iter' parameter must be at least 1.");
-  require(tol >= 0 && std::isfinite(tol), "The 'tol' parameter must be finite and at least 0. Got ", tol,
-          " instead.");
+  check_finite_and_not_negative("tol", tol);
 }
 
 std::size_t count_runs(const KMeansOptions& options) {

@@ -24,8 +24,7 @@ void check_options(const LvqOptions& options) {
   require(rate > 0 && rate <= 1, "The 'learning_rate' parameter must be above 0 and at most 1. Got ", rate,
           " instead.");
   require(options.max_iter >= 1, "The 'max_iter' parameter must be at least 1.");
-  require(options.tol >= 0 && std::isfinite(options.tol),
-          "The 'tol' parameter must be finite and at least 0. Got ", options.tol, " instead.");
+  check_finite_and_not_negative("tol", options.tol);
   require(options.window > 0 && options.window <= 1,
           "The 'window' parameter must be above 0 and at most 1. Got ", options.window, " instead.");
   require(options.epsilon >= 0 && options.epsilon <= 1, "The 'epsilon' parameter must be from 0 to 1. Got ",

@@ -24,10 +24,8 @@ void check_options(const DataView& points, const GaussianMixtureOptions& options
           ", n_samples = ", points.rows(), ".");
   require(options.n_init >= 1, "The 'n_init' parameter must be at least 1.");
   require(options.verbose_interval >= 1, "The 'verbose_interval' parameter must be at least 1.");
-  require(options.tol >= 0 && std::isfinite(options.tol),
-          "The 'tol' parameter must be finite and at least 0. Got ", options.tol, " instead.");
-  require(options.reg_covar >= 0 && std::isfinite(options.reg_covar),
-          "The 'reg_covar' parameter must be finite and at least 0. Got ", options.reg_covar, " instead.");
+  check_finite_and_not_negative("tol", options.tol);
+  check_finite_and_not_negative("reg_covar", options.reg_covar);
 }
 
 // The parts of the start that the caller gave; the others are empty.
