@@ -4,6 +4,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from hypothesis import HealthCheck, settings
+from threadpoolctl import threadpool_limits
 
 SHARED = Path(os.environ.get("COVEY_SHARED", Path(__file__).parents[3] / "shared"))
 
@@ -37,3 +38,10 @@ def watermelon(shared):
     """Watermelon data set 4.0 (Zhou, Machine Learning, table 9.1): rows and classes. Id i is row i - 1."""
     table = np.loadtxt(shared / "textbook" / "watermelon4.csv", delimiter=",", skiprows=1)
     return table[:, 1:3], table[:, 3].astype(int)
+
+
+@pytest.fixture(scope="module")
+def serial_references():
+    """On matrices this small, the threads of NumPy and scikit-learn cost far more than they save."""
+    with threadpool_limits({"blas": 1, "openmp": 1}):
+        yield

@@ -7,92 +7,23 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.exceptions import ConvergenceWarning
-from threadpoolctl import threadpool_limits
 
 from covey import GaussianMixture
+from mixture_references import (
+    INITS,
+    KINDS,
+    PARAMETERS,
+    assert_matches_naive,
+    assert_matches_sklearn,
+    blobs,
+    each_kind,
+    start,
+)
 
-pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
-
-KINDS = ["full", "tied", "diag", "spherical"]
-INITS = ["kmeans", "k-means++", "random", "random_from_data"]
-PARAMETERS = ["weights_", "means_", "covariances_", "precisions_", "precisions_cholesky_"]
-each_kind = pytest.mark.parametrize("kind", KINDS)
-
-
-@pytest.fixture(scope="module", autouse=True)
-def serial_references():
-    """On matrices this small, the threads of NumPy and scikit-learn cost far more than they save."""
-    with threadpool_limits({"blas": 1, "openmp": 1}):
-        yield
-
-
-def blobs(n, d, k=3, spread=3.0, seed=0):
-    rng = np.random.default_rng(seed)
-    which = rng.integers(k, size=n)
-    noise = rng.normal(size=(n, d)) * rng.uniform(0.5, 1.5, (k, d))[which]
-    return rng.normal(size=(k, d))[which] * spread + noise @ (np.eye(d) + rng.normal(size=(d, d)) / d)
-
-
-def start(means, kind, variance=4.0):
-    k, d = means.shape
-    unit = {"full": np.tile(np.eye(d), (k, 1, 1)), "tied": np.eye(d), "diag": np.ones((k, d))}
-    return {
-        "n_components": k,
-        "covariance_type": kind,
-        "weights_init": np.full(k, 1 / k),
-        "means_init": means,
-        "precisions_init": unit.get(kind, np.ones(k)) / variance,
-    }
-
-
-def as_matrices(model):
-    k, d = model.means_.shape
-    if model.covariance_type in ("full", "tied"):
-        return np.broadcast_to(model.covariances_, (k, d, d))
-    return model.covariances_.reshape(k, -1, 1) * np.eye(d)
-
-
-def naive_em(X, w, means, kind, rounds, variance=4.0, reg=1e-6):
-    """EM from its definition. Returns weights, means, covariance matrices and each round's log-likelihood."""
-    k, d = means.shape
-    weights, covariances, bounds = np.full(k, 1 / k), np.tile(variance * np.eye(d), (k, 1, 1)), []
-    for _ in range(rounds):
-        gaps = X - means[:, None]
-        squares = (gaps @ np.linalg.inv(covariances) * gaps).sum(2).T
-        scores = np.log(weights) - (squares + np.linalg.slogdet(2 * np.pi * covariances)[1]) / 2
-        densities = np.logaddexp.reduce(scores, axis=1)
-        bounds.append(np.average(densities, weights=w))
-        masses = np.exp(scores - densities[:, None]).T * w
-        weights, means = masses.sum(1) / w.sum(), masses @ X / masses.sum(1)[:, None]
-        gaps = X - means[:, None]
-        covariances = (gaps * masses[..., None]).swapaxes(1, 2) @ gaps / masses.sum(1)[:, None, None]
-        if kind == "tied":
-            covariances[:] = np.tensordot(weights, covariances, 1)
-        elif kind == "diag":
-            covariances *= np.eye(d)
-        elif kind == "spherical":
-            covariances = np.trace(covariances, axis1=1, axis2=2)[:, None, None] / d * np.eye(d)
-        covariances += reg * np.eye(d)
-    return weights, means, covariances, bounds
-
-
-def assert_matches_naive(X, w, means, kind, rounds, variance=4.0, tolerance=1e-8):
-    model = GaussianMixture(**start(means, kind, variance), max_iter=rounds, tol=0).fit(X, sample_weight=w)
-    wanted = naive_em(X, w, means, kind, rounds, variance)
-    got = model.weights_, model.means_, as_matrices(model), model.lower_bounds_
-    for ours, theirs in zip(got, wanted, strict=True):
-        assert_allclose(ours, theirs, rtol=tolerance, atol=tolerance)
-
-
-def assert_matches_sklearn(X, **parameters):
-    ours = GaussianMixture(**parameters).fit(X)
-    theirs = sklearn.mixture.GaussianMixture(**parameters).fit(X.astype(float))
-    assert (ours.n_iter_, ours.converged_) == (theirs.n_iter_, theirs.converged_)
-    assert ours.lower_bound_ == pytest.approx(theirs.lower_bound_, rel=1e-8)
-    for name in PARAMETERS:
-        assert_allclose(getattr(ours, name), getattr(theirs, name), rtol=1e-6, atol=1e-8, err_msg=name)
-    assert_array_equal(ours.labels_, theirs.predict(X.astype(float)))
-    return ours, theirs
+pytestmark = [
+    pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning"),
+    pytest.mark.usefixtures("serial_references"),
+]
 
 
 @settings(max_examples=40)
@@ -214,116 +145,6 @@ def test_textbook_example(watermelon):
     assert_allclose(first.covariances_[0], [[0.025, 0.004], [0.004, 0.016]], atol=5e-4)
     totals = [30 * after(rounds).score(X) for rounds in (1, 5, 10, 20, 50)]
     assert_allclose(totals, [32.144955, 32.410296, 33.840172, 38.649633, 40.603795], atol=1e-6)
-
-
-@each_kind
-@pytest.mark.parametrize("d", [2, 9])
-@pytest.mark.parametrize("distance", [20, 24, 1000])
-def test_a_starved_component_goes_where_sklearn_sends_it(kind, d, distance):
-    X = np.random.default_rng(0).normal(size=(500, d)) + 1
-    means = np.stack([X[0], X[1], np.eye(d)[0] * distance])
-    assert_matches_sklearn(X, **start(means, kind), max_iter=1)
-
-
-@each_kind
-@pytest.mark.parametrize("d", [2, 9])
-def test_a_distant_start_costs_no_precision(kind, d):
-    X = blobs(500, d)
-    assert_matches_naive(X, np.ones(500), np.full((1, d), 1e20), kind, 1, tolerance=1e-11)
-
-
-@each_kind
-@pytest.mark.parametrize("d", [2, 9])
-def test_distant_clusters_cost_no_precision(kind, d):
-    X = blobs(600, d, 2)
-    X[::2] += 1e9
-    assert_matches_naive(X, np.ones(600), X[:2], kind, 3, tolerance=1e-6)
-
-
-@each_kind
-def test_an_offset_changes_only_the_means(kind):
-    X = np.round(blobs(900, 9) * 64) / 64
-    near, far = (GaussianMixture(3, covariance_type=kind, random_state=0).fit(X + at) for at in (0, 1.7e9))
-    assert_array_equal(near.labels_, far.labels_)
-    assert_allclose(far.means_ - 1.7e9, near.means_, atol=1e-6)
-    assert_allclose(far.covariances_, near.covariances_, atol=1e-6)
-
-
-@pytest.mark.parametrize("init", ["k-means++", "random_from_data"])
-@pytest.mark.parametrize(("d", "reg_covar"), [(1, 1e-6), (2, 0), (9, 1e-6)])
-def test_far_from_zero_a_tied_fit_starts_from_the_nearest_seeds(init, d, reg_covar):
-    X = blobs(600, d, spread=8) + 1.7e9
-    model = GaussianMixture(3, covariance_type="tied", init_params=init, reg_covar=reg_covar, random_state=0)
-    seeds = model.set_params(max_iter=0).fit(X).means_
-    nearest = np.linalg.norm(X[:, None] - seeds, axis=2).argmin(axis=1)
-    wanted = [(X - 1.7e9)[nearest == c].mean(axis=0) for c in range(3)]
-    assert_allclose(model.set_params(max_iter=1).fit(X).means_ - 1.7e9, wanted, atol=1e-6)
-
-
-def test_a_constant_column_keeps_sklearns_tied_start():
-    X = np.c_[blobs(300, 2), np.ones(300)]
-    assert_matches_sklearn(X, n_components=3, covariance_type="tied", init_params="k-means++", random_state=0)
-
-
-@each_kind
-@pytest.mark.parametrize("d", [2, 9])
-def test_a_light_cluster_stays_in_place_far_from_zero(kind, d):
-    X = blobs(400, d, 1) + 1.7e9
-    X[1::2] += 60
-    assert_matches_naive(X, np.tile([1, 1e-9], 200), X[:2], kind, 2, tolerance=1e-5)
-
-
-def degenerate_rows(name):
-    X = blobs(240, 9)
-    return {
-        "duplicates": np.repeat(X[:2], 120, axis=0),
-        "constant": np.c_[X[:, :2], np.full(240, 0.7)],
-        "collinear": np.c_[X, X @ np.arange(9.0), X[:, 0]],
-        "wide": X.reshape(-1, 108),
-        "outlier": np.r_[X, X[:1] * 1e12],
-    }[name]
-
-
-@each_kind
-@pytest.mark.parametrize("name", ["duplicates", "constant", "collinear", "wide", "outlier"])
-def test_degenerate_rows_fit_at_any_scale(kind, name):
-    for scale in 1e-200, 1, 1e8, 1e110:
-        for init in INITS:
-            X = degenerate_rows(name) * scale
-            model = GaussianMixture(
-                4, covariance_type=kind, init_params=init, max_iter=6, random_state=0
-            ).fit(X)
-            assert all(np.isfinite(getattr(model, each)).all() for each in PARAMETERS)
-            assert np.isfinite(model.score(X)) and model.weights_.sum() == pytest.approx(1)
-            assert_array_equal(model.labels_, model.predict(X))
-
-
-def test_jitter_is_at_the_level_of_rounding():
-    X = degenerate_rows("collinear") * 1e8
-    covariance = GaussianMixture().fit(X).covariances_[0]
-    assert_allclose(covariance, np.cov(X.T, bias=True), rtol=1e-11)
-    assert np.linalg.cholesky(covariance).diagonal().min() > 0
-
-
-@pytest.mark.parametrize("kind", ["full", "diag", "spherical"])
-def test_without_reg_covar_a_singular_component_is_named(kind):
-    X = np.r_[blobs(100, 2, 1), np.full((7, 2), 100.1)]
-    with pytest.raises(ValueError, match="component 1 has an ill-defined empirical covariance"):
-        GaussianMixture(**start(np.array([[0, 0], [99.3, 98.1]]), kind), reg_covar=0, max_iter=1).fit(X)
-
-
-@pytest.mark.parametrize("kind", ["full", "tied"])
-def test_without_reg_covar_collinear_columns_are_refused(kind):
-    with pytest.raises(ValueError, match="singular"):
-        GaussianMixture(2, covariance_type=kind, reg_covar=0, random_state=0).fit(
-            degenerate_rows("collinear")
-        )
-
-
-@each_kind
-def test_a_covariance_whose_inverse_overflows_is_refused(kind):
-    with pytest.raises(ValueError, match="Increase reg_covar or decrease"):
-        GaussianMixture(covariance_type=kind, reg_covar=0).fit(blobs(50, 2) * 1e-157)
 
 
 @pytest.mark.parametrize("init", INITS)
