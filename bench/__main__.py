@@ -13,7 +13,9 @@ from .race import Row
 from .rows import ROWS
 from .runner import Settings, prepare_processes, run_row
 
-INPUT_FIELDS = {"n": "n", "d": "d", "dtype": "dtype", "generator": "source", "seed": "seed"}
+INPUT_FIELDS = {"generator": "source"} | {
+    name: name for name in ("n", "d", "dtype", "seed", "layout", "order")
+}
 
 
 def make_parser() -> argparse.ArgumentParser:
@@ -27,7 +29,7 @@ def make_parser() -> argparse.ArgumentParser:
         action="extend",
         default=[],
         metavar="NAME=VALUE",
-        help="override n, d, dtype, generator (or data set), seed, or a job parameter such as k",
+        help="override n, d, dtype, generator (or data set), seed, layout, order, or a job parameter",
     )
     add("--only", default="", metavar="A,B", help="run only these libraries")
     add("--threads", type=int, metavar="N", help="threads for every library (default: all cores)")
@@ -90,7 +92,7 @@ def main() -> int:
         rows = select_rows(args.rows)
         for assignment in args.set:
             rows = override(rows, assignment)
-        settings = Settings(select_libraries(args.only), args.budget, args.cutoff, args.limit)
+        settings = Settings(select_libraries(args.only), args.budget, args.cutoff, limit=args.limit)
     except ValueError as error:
         parser.error(str(error))
     if args.write and args.set:
@@ -103,12 +105,12 @@ def main() -> int:
             print(f"{row.name:<20}{report.describe_target(row):<12}{job}")
         return 0
 
-    prepare_processes(args.threads)
-    setup = report.describe_setup()
+    prepare_processes()
+    setup = report.describe_setup(args.threads)
     print(setup, flush=True)
     results = []
     for row in rows:
-        results.append(run_row(row, settings))
+        results.append(run_row(replace(row, threads=args.threads), settings))
         report.print_result(results[-1])
     if len(results) > 1:
         report.print_summary(results)

@@ -1,12 +1,21 @@
 """What the row table, the jobs, the runner and the report pass to one another."""
 
+import importlib
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 COVEY = "covey"
+LAYOUTS: dict[str, Callable[[Any], Any]] = {
+    "c": lambda X: X,
+    "fortran": np.asfortranarray,
+    "sliced": lambda X: np.hstack([X, X[:, :1]])[:, :-1],  # the features of a table that ends in a label
+    "pandas": lambda X: importlib.import_module("pandas").DataFrame(np.asfortranarray(X), copy=False),
+    "polars": lambda X: importlib.import_module("polars").DataFrame(X, orient="row"),
+}
 
 
 class Unavailable(Exception):
@@ -17,10 +26,12 @@ class Unavailable(Exception):
 class Case:
     """An input and the job's parameters, as every adapter receives them."""
 
-    X: Any  # a NumPy array or a SciPy CSR array
+    X: Any  # a NumPy array in C order or a SciPy CSR array, for the work that is not timed
     y: Any
     params: dict[str, Any]
     seed: int
+    layout: str = "c"
+    weights: Any = None  # whole numbers, so that a peer that takes no weights can repeat rows
 
     def __getitem__(self, name: str) -> Any:
         return self.params[name]
@@ -33,10 +44,47 @@ class Case:
     def single(self) -> bool:
         return bool(self.X.dtype == np.float32)
 
+    @cached_property
+    def given(self) -> Any:
+        """X as the user holds it. This is what a timed call receives."""
+        return LAYOUTS[self.layout](self.X)
+
+    @cached_property
+    def repeated(self) -> Any:
+        """`given` with each row as often as its weight says."""
+        if self.weights is None:
+            return self.given
+        return LAYOUTS[self.layout](self.X.repeat(self.weights.astype(int), axis=0))
+
+    @cached_property
+    def has_ties(self) -> bool:
+        """Whether distances tie exactly, so that libraries may go different ways and all be right."""
+        rows = thin(self.X, 2000) if self.dense else None
+        return (
+            rows is None
+            or np.allclose(rows, rows.round(2), rtol=1e-7, atol=0)
+            or len(np.unique(rows, axis=0)) < len(rows)
+        )
+
+    def plain(self, dtype: Any = None) -> Any:
+        """`given` as a C-ordered array. A peer that takes nothing else calls this on the clock."""
+        return np.ascontiguousarray(self.given, dtype)
+
     def random_rows(self, count: int) -> Any:
         """Dense rows that are the same in every library's process."""
         rows = self.X[np.random.default_rng(self.seed).choice(self.X.shape[0], count, replace=False)]
         return rows if self.dense else rows.toarray()
+
+
+@dataclass(frozen=True)
+class Reach:
+    """Stands for a distance that suits the input: `share` of the radius that typically holds `rows` rows."""
+
+    rows: int
+    share: float = 1
+
+    def __str__(self) -> str:
+        return f"reach of {self.rows}"
 
 
 def thin(rows: Any, count: int) -> Any:
@@ -80,6 +128,8 @@ class Job:
     references: tuple[str, ...] = ("sklearn",)
     defaults: dict[str, Any] = field(default_factory=dict)
     labelled: bool = False
+    # covey's adapter through its C++ interface.
+    native: Callable[[Case], Trial] | None = None
 
 
 @dataclass(frozen=True)
@@ -95,6 +145,11 @@ class Row:
     target: float
     extra: bool = False
     seed: int = 0
+    layout: str = "c"  # a key of LAYOUTS
+    order: str = "given"  # or "sorted", "duplicates"
+    weighted: bool = False
+    threads: int | None = None  # None: every core
+    native: bool = False  # covey is called from C++
 
 
 @dataclass
@@ -111,6 +166,7 @@ class Outcome:
     verdict: Verdict | None = None
     absent: bool = False
     failed: bool = False
+    cut_off_at: float | None = None
 
 
 @dataclass
@@ -130,9 +186,15 @@ class Result:
         return min(timed, key=lambda outcome: outcome.seconds or 0, default=None)
 
     @property
+    def peer_seconds(self) -> float | None:
+        """The fastest peer's time or, if every peer was cut off, a lower bound on it."""
+        peers = [outcome for outcome in self.outcomes if outcome.library != COVEY]
+        return min(filter(None, (peer.seconds or peer.cut_off_at for peer in peers)), default=None)
+
+    @property
     def ratio(self) -> float | None:
-        ours, peer = self.covey, self.fastest_peer
-        return peer.seconds / ours.seconds if ours and peer and ours.seconds and peer.seconds else None
+        ours, theirs = self.covey, self.peer_seconds
+        return theirs / ours.seconds if ours and ours.seconds and theirs else None
 
     @property
     def wrong(self) -> bool:

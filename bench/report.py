@@ -7,6 +7,7 @@ import platform
 import re
 import subprocess
 import sys
+from collections.abc import Iterable
 from contextlib import suppress
 from importlib import metadata
 from pathlib import Path
@@ -16,17 +17,16 @@ from .race import COVEY, Outcome, Result, Row
 from .rows import ROWS
 
 PAGE = CHECKOUT / "docs" / "performance.md"
-BEGIN, END = "<!-- results:begin -->", "<!-- results:end -->"
 COLUMNS = ["Row", "Input", "Job", "covey", "Fastest peer", "Ratio", "Target", "Answer", "Others", "Setup"]
 
 
-def describe_setup() -> str:
+def describe_setup(threads: int | None = None) -> str:
     """The processor, the SIMD level and the version of every library that is installed."""
     processor, cpus = platform.processor() or platform.machine(), os.cpu_count()
     if sys.platform == "linux":
         model = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
         processor, cpus = model[1] if model else processor, len(os.sched_getaffinity(0))
-    parts = [processor, f"threads: {os.environ.get('OMP_NUM_THREADS', cpus)}"]
+    parts = [processor, f"threads: {threads or cpus}"]
     versions = [f"Python {platform.python_version()}"]
     with suppress(ImportError, AttributeError):
         covey = importlib.import_module(COVEY)
@@ -42,9 +42,18 @@ def describe_setup() -> str:
     return f"{', '.join(parts)}. {', '.join(versions)}."
 
 
-def describe_input(row: Row, shape: tuple[int | None, int | None]) -> str:
+def describe_input(row: Row, shape: tuple[int | None, int | None], seed: bool = True) -> str:
     size = f" {shape[0]} × {shape[1]}" if all(shape) else ""
-    return f"{row.source}{size}, {row.dtype}" + (f", seed {row.seed}" if row.seed else "")
+    traits = {
+        f"{row.source}{size}, {row.dtype}": True,
+        row.layout: row.layout != "c",
+        row.order: row.order != "given",
+        "weighted": row.weighted,
+        "1 thread": row.threads == 1,
+        "from C++": row.native,
+        f"seed {row.seed}": seed and row.seed,
+    }
+    return ", ".join(text for text, applies in traits.items() if applies)
 
 
 def describe_job(row: Row) -> str:
@@ -56,7 +65,7 @@ def describe_target(row: Row) -> str:
     return f"{row.target:g}x" + (" (extra)" if row.extra else "")
 
 
-def _time(outcome: Outcome) -> str:
+def describe_time(outcome: Outcome) -> str:
     seconds = outcome.seconds or 0
     return f"{seconds:.2f} s" if seconds >= 0.9995 else f"{seconds * 1e3:.3g} ms"
 
@@ -94,7 +103,7 @@ def print_result(result: Result) -> None:
             continue
         detail = f" ({outcome.verdict.detail})" if outcome.verdict else ""
         caveat = f" [approximate: {outcome.caveat}]" if outcome.caveat else ""
-        figures = f"{_time(outcome):>9}{_memory(outcome):>10}  best of {outcome.runs:<5}"
+        figures = f"{describe_time(outcome):>9}{_memory(outcome):>10}  best of {outcome.runs:<5}"
         print(f"  {outcome.library:<19}{figures} {_standing(outcome)}{detail}{caveat}")
     if result.ratio is not None:
         print(f"  => {_ratio(result)}")
@@ -107,7 +116,7 @@ def print_summary(results: list[Result]) -> None:
         if result.skipped:
             print(f"  {result.row.name:<20}skipped, {result.skipped}")
         elif (ours := result.covey) and ours.seconds:
-            figures = f"{_time(ours):>9}{_memory(ours):>10}"
+            figures = f"{describe_time(ours):>9}{_memory(ours):>10}"
             print(f"  {result.row.name:<20}{figures}  {_standing(ours):<11}{_ratio(result)}")
         else:
             print(f"  {result.row.name:<20}{ours.note if ours else 'peers only'}")
@@ -117,7 +126,7 @@ def _peer_cell(outcome: Outcome) -> str:
     if outcome.seconds is None:
         return f"{outcome.library} {'failed' if outcome.failed else outcome.note}"
     mark = " ≈" if outcome.caveat or _standing(outcome) == "differs" else ""
-    return f"{outcome.library}{mark} {_time(outcome)}, {_memory(outcome)}"
+    return f"{outcome.library}{mark} {describe_time(outcome)}, {_memory(outcome)}"
 
 
 def _cells(result: Result, setup: str) -> list[str] | None:
@@ -129,7 +138,7 @@ def _cells(result: Result, setup: str) -> list[str] | None:
         row.name,
         describe_input(row, result.shape),
         describe_job(row),
-        f"{_time(ours)}, {_memory(ours)}",
+        f"{describe_time(ours)}, {_memory(ours)}",
         _peer_cell(peer),
         f"**{result.ratio:.2f}x**",
         describe_target(row) + (", missed" if result.ratio < row.target else ""),
@@ -139,24 +148,37 @@ def _cells(result: Result, setup: str) -> list[str] | None:
     ]
 
 
-def write_table(results: list[Result], setup: str, page: Path = PAGE) -> int:
+def table(columns: list[str], rows: Iterable[list[str]]) -> list[str]:
+    header, *lines = (f"| {' | '.join(cells)} |" for cells in (columns, *rows))
+    return [header, "|---" * len(columns) + "|", *lines]
+
+
+def _split_page(section: str) -> list[str]:
+    """The page before, in and after a section that the benchmark writes."""
+    return re.split(f"<!-- {section}:(?:begin|end) -->", PAGE.read_text(encoding="utf-8"))
+
+
+def write_section(section: str, body: str) -> None:
+    before, _, after = _split_page(section)
+    text = f"{before}<!-- {section}:begin -->\n\n{body}\n\n<!-- {section}:end -->{after}"
+    PAGE.write_text(text, encoding="utf-8")
+
+
+def write_table(results: list[Result], setup: str) -> int:
     """Replaces the rows that have a ratio and keeps the rest, each with its setup. Returns how many."""
-    before, rest = page.read_text(encoding="utf-8").split(BEGIN)
-    old, after = rest.split(END)
+    old = _split_page("results")[1]
     # While merging, a row's last cell holds its setup's text, and not the number that stands for it.
     old_setups = dict(re.findall(r"^- Setup (\d+): (.*)$", old, re.MULTILINE))
-    table = {}
+    by_name = {}
     for line in re.findall(r"^\| (.*) \|$", old, re.MULTILINE)[1:]:
         *kept, number = (cell.strip() for cell in line.split("|"))
-        table[kept[0]] = [*kept, old_setups[number]]
+        by_name[kept[0]] = [*kept, old_setups[number]]
     fresh = {result.row.name: cells for result in results if (cells := _cells(result, setup))}
-    table.update(fresh)
+    by_name.update(fresh)
 
-    rows = [table[row.name] for row in ROWS if row.name in table]
+    rows = [by_name[row.name] for row in ROWS if row.name in by_name]
     numbers = dict(zip(dict.fromkeys(cells[-1] for cells in rows), itertools.count(1), strict=False))
-    lines = [f"| {' | '.join(COLUMNS)} |", "|---" * len(COLUMNS) + "|"]
-    lines += [f"| {' | '.join(cells[:-1])} | {numbers[cells[-1]]} |" for cells in rows]
+    lines = table(COLUMNS, ([*cells[:-1], str(numbers[cells[-1]])] for cells in rows))
     lines += ["", *(f"- Setup {number}: {text}" for text, number in numbers.items())]
-    body = "\n".join(lines).rstrip()
-    page.write_text(f"{before}{BEGIN}\n\n{body}\n\n{END}{after}", encoding="utf-8")
+    write_section("results", "\n".join(lines))
     return len(fresh)

@@ -42,7 +42,7 @@ ROWS = [
     row("kmeans-seeding", blobs(200_000, 32), F32, kmeans.SEEDING, "fastkmeanspp", 4, k=256),
     row("kmeans-default", blobs(200_000, 32), F32, kmeans.DEFAULT, "sklearnex", 8, k=100),
     row("kmeans-tiny", blobs(1000, 4), F64, kmeans.DEFAULT, "sklearnex", 4, k=5),
-    row("kmeans-predict-one", blobs(100_000, 16), F64, kmeans.CALLS, "sklearn", 20,
+    row("kmeans-predict-one", blobs(100_000, 16), F64, kmeans.PREDICT, "sklearn", 20,
         k=64, batch=1, calls=2000),
 
     row("family-bisect", blobs(500_000, 16), F64, kmeans.BISECT, "sklearn", 5, k=128),
@@ -75,7 +75,7 @@ ROWS = [
     row("birch-mid", blobs(200_000, 32), F64, birch.TREE, "betulars", 2, threshold=4.5),
     row("birch-labels", blobs(500_000, 2), F64, birch.LABELS, "sklearn", 100, threshold=0.3, k=50),
 
-    row("lvq-kohonen", named("letter"), F64, lvq.LVQ1, "r-class", 8, prototypes=10, epochs=20),
+    row("lvq-kohonen", named("letter"), F64, lvq.KOHONEN, "r-class", 8, prototypes=10, epochs=20),
     row("lvq-glvq", named("satimage"), F64, lvq.GLVQ, "sklvq", 100, prototypes=4),
 
     row("silhouette", blobs(30_000, 16), F64, silhouette.SCORE, "sklearn", 10),

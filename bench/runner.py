@@ -16,9 +16,7 @@ from .race import COVEY, Case, Library, Outcome, Result, Row, Unavailable, Verdi
 
 # These pin OpenBLAS to kernels and block sizes that hold the peers back.
 BLAS_OVERRIDES = ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE")
-THREAD_VARIABLES = [f"{pool}_NUM_THREADS" for pool in ("OMP", "OPENBLAS", "MKL", "RAYON", "PARLAY")]
-SHORTEST_CUTOFF = 2.0  # seconds; below this, a slow first run says little about the best one
-TICK = 0.25
+TICK = 0.05
 
 # Importing scikit-learn takes longer than most jobs, so on Linux the processes fork from a server that has
 # imported it and run nothing. On macOS, its OpenMP runtime would clash with those of other peers.
@@ -27,22 +25,22 @@ _processes: Any = multiprocessing.get_context("forkserver" if sys.platform == "l
 
 @dataclass(frozen=True)
 class Settings:
-    only: frozenset[str]  # empty: every library
-    budget: float
-    cutoff: float
-    limit: float
+    only: frozenset[str] = frozenset()  # empty: every library
+    budget: float = 1.0
+    # A peer is stopped at `cutoff` times the fastest peer's time, or at `enough` times covey's; 0 is never.
+    cutoff: float = 2.0
+    enough: float = 0
+    # But not before this many seconds, below which a slow first run says little about the best one.
+    shortest_cutoff: float = 2.0
+    limit: float = 300.0
 
 
-def prepare_processes(threads: int | None) -> None:
+def prepare_processes() -> None:
     """Sets what every library's process inherits. Call it once, before the first row."""
-    for name in (*BLAS_OVERRIDES, *THREAD_VARIABLES):
+    for name in (*BLAS_OVERRIDES, *worker.THREAD_VARIABLES):
         os.environ.pop(name, None)
-    if threads:
-        os.environ.update(dict.fromkeys(THREAD_VARIABLES, str(threads)))
-        if sys.platform == "linux":  # TBB and Highway's pool read no variable
-            os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:threads])
     if sys.platform == "linux":
-        _processes.set_forkserver_preload([worker.__name__, "sklearn.cluster", "sklearn.mixture"])
+        _processes.set_forkserver_preload([worker.__name__, "sklearn.cluster", "sklearn.mixture", "pandas"])
 
 
 def run_row(row: Row, settings: Settings) -> Result:
@@ -85,14 +83,13 @@ def _reference(result: Result) -> Outcome | None:
 
 def _time_limit(library: Library, case: Case, result: Result, settings: Settings) -> float:
     """A peer that can no longer be the fastest is cut off, unless the check needs its answer."""
-    best = result.fastest_peer
-    if not (settings.cutoff and best and best.seconds):
-        return settings.limit
-    references = result.row.job.references
-    can_judge = result.covey is not None and library.name in references and not library.caveat(case)
-    if can_judge and (_reference(result) is None or library.name == references[0]):
-        return settings.limit
-    return min(settings.limit, max(SHORTEST_CUTOFF, settings.cutoff * best.seconds))
+    ours, best, references = result.covey, result.peer_seconds, result.row.job.references
+    limits = [settings.enough * ours.seconds] if settings.enough and ours and ours.seconds else []
+    can_judge = ours is not None and library.name in references and not library.caveat(case)
+    is_needed = can_judge and (_reference(result) is None or library.name == references[0])
+    if settings.cutoff and best and not is_needed:
+        limits.append(settings.cutoff * best)
+    return min(settings.limit, max(settings.shortest_cutoff, min(limits, default=settings.limit)))
 
 
 def _free_memory() -> int:
@@ -109,8 +106,11 @@ def _run(
         return Outcome(library.name, note=f"not run: needs about {needed / 1e9:,.0f} GB")
 
     receiver, sender = _processes.Pipe(duplex=False)
-    arguments = (sender, row.name, library.name, case_file, settings.budget)
-    process = _processes.Process(target=worker.work, args=arguments)
+    is_ours = library.name == COVEY
+    order = worker.Order(
+        row.job.title, library.name, row.native and is_ours, case_file, row.threads, settings.budget
+    )
+    process = _processes.Process(target=worker.work, args=(sender, order))
     process.start()
     sender.close()  # so that a crash ends the wait
     try:
@@ -118,7 +118,10 @@ def _run(
         while not isinstance(message, Outcome):
             wait = limit if message == worker.STARTED else settings.limit + settings.budget
             if not _message_within(receiver, wait):
-                return Outcome(library.name, note=f"cut off at {wait:.3g} s", failed=library.name == COVEY)
+                bound = wait if message == worker.STARTED else None
+                return Outcome(
+                    library.name, note=f"cut off at {wait:.3g} s", failed=is_ours, cut_off_at=bound
+                )
             message = receiver.recv()
         return replace(message, caveat=library.caveat(case))
     except EOFError:

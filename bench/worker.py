@@ -8,12 +8,14 @@ import sys
 import time
 import warnings
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from multiprocessing.connection import Connection
 from pathlib import Path
 
+from threadpoolctl import threadpool_limits
+
+from .jobs import JOBS
 from .race import Case, Library, Outcome, Trial, Unavailable, thin
-from .rows import ROWS
 
 # Sent before and after the first timed run, so that a time limit covers that run alone.
 STARTED, FINISHED = "started", "finished"
@@ -21,17 +23,36 @@ WARM_UP_ROWS = 400
 WARM_UP_LIMITS = {"k": 2, "iters": 2, "prototypes": 1, "epochs": 1, "calls": 2}
 
 
-def work(pipe: Connection, row_name: str, library_name: str, case_file: Path, budget: float) -> None:
+THREAD_VARIABLES = [f"{pool}_NUM_THREADS" for pool in ("OMP", "OPENBLAS", "MKL", "RAYON", "PARLAY")]
+
+
+@dataclass(frozen=True)
+class Order:
+    """What to time. Adapters are closures, which cannot be sent to another process, so they go by name."""
+
+    job: str
+    library: str
+    native: bool
+    case_file: Path
+    threads: int | None
+    budget: float
+
+
+def work(pipe: Connection, order: Order) -> None:
     warnings.simplefilter("ignore")  # a fixed number of rounds ends in convergence warnings
     os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # some peers print from native code
-    # Adapters are closures, which cannot be sent to another process; they are found again by name.
-    job = next(row.job for row in ROWS if row.name == row_name)
-    library = next(library for library in job.libraries if library.name == library_name)
-    case = pickle.loads(case_file.read_bytes())
+    if order.threads:
+        _limit_threads(order.threads)
+    job = JOBS[order.job]
+    library = next(library for library in job.libraries if library.name == order.library)
+    if order.native and job.native:
+        library = replace(library, adapter=job.native)
+    case = pickle.loads(order.case_file.read_bytes())
     case = replace(case, X=case.X.copy())  # allocated by NumPy, as a user's array is
+    _ = case.given  # made off the clock
     try:
         _warm_up(library, case)
-        outcome = _measure(pipe, library.name, library.adapter(case), budget)
+        outcome = _measure(pipe, library.name, library.adapter(case), order.budget)
     except Unavailable as reason:
         outcome = Outcome(library.name, note=str(reason), absent=True)
     except Exception as error:
@@ -40,16 +61,25 @@ def work(pipe: Connection, row_name: str, library_name: str, case_file: Path, bu
     pipe.send(outcome)
 
 
+def _limit_threads(threads: int) -> None:
+    os.environ.update(dict.fromkeys(THREAD_VARIABLES, str(threads)))  # for the libraries yet to be loaded
+    threadpool_limits(threads)
+    if sys.platform == "linux":  # TBB and Highway's pool read no variable
+        os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[-threads:])
+
+
 def _warm_up(library: Library, case: Case) -> None:
     """Pays for lazy imports and thread pools on a tiny input."""
     params = {
         name: min(value, WARM_UP_LIMITS[name]) if name in WARM_UP_LIMITS else value
         for name, value in case.params.items()
     }
-    y = None if case.y is None else thin(case.y, WARM_UP_ROWS).copy()
+    X, y, weights = (
+        None if rows is None else thin(rows, WARM_UP_ROWS).copy() for rows in (case.X, case.y, case.weights)
+    )
     # So few rows may be degenerate for a library. A real fault shows again in the timed run.
     with suppress(Exception):
-        library.adapter(Case(thin(case.X, WARM_UP_ROWS).copy(), y, params, case.seed)).run()
+        library.adapter(replace(case, X=X, y=y, weights=weights, params=params)).run()
 
 
 def _measure(pipe: Connection, name: str, trial: Trial, budget: float) -> Outcome:
@@ -57,8 +87,9 @@ def _measure(pipe: Connection, name: str, trial: Trial, budget: float) -> Outcom
     peak = None
     times: list[float] = []
     pipe.send(STARTED)
-    deadline = time.perf_counter() + budget
-    while not times or time.perf_counter() < deadline:
+    began = time.perf_counter()
+    # A first run pays for memory that the system has never handed out, so a short job always runs twice.
+    while not times or time.perf_counter() - began < budget * (1 if len(times) > 1 else 8):
         result = None  # the last result is freed off the clock
         start = time.perf_counter()
         result = trial.run()

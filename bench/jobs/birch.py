@@ -3,8 +3,11 @@
 from functools import partial
 from typing import Any
 
+import numpy as np
+
 from ..race import Case, Job, Library, Trial, Verdict, thin
-from .common import alike, load, same_labels
+from . import native
+from .common import alike, batches, load, method_trial, same_distances, same_labels
 
 ESTIMATORS = "covey.Birch", "sklearn.cluster.Birch"
 
@@ -16,17 +19,47 @@ def estimator(path: str, case: Case) -> Any:
 # covey works out its centres and labels when they are first read, so reading them is part of the timed run.
 def tree(path: str, case: Case) -> Trial:
     birch = estimator(path, case)
-    return Trial(lambda: birch(n_clusters=None, compute_labels=False).fit(case.X).subcluster_centers_, len)
+    return Trial(
+        lambda: birch(n_clusters=None, compute_labels=False).fit(case.given).subcluster_centers_, len
+    )
 
 
 def labels(path: str, case: Case) -> Trial:
     birch = estimator(path, case)
-    return Trial(lambda: birch(n_clusters=case["k"]).fit(case.X).labels_)
+    return Trial(lambda: birch(n_clusters=case["k"]).fit(case.given).labels_)
+
+
+def stream(path: str, case: Case) -> Trial:
+    birch = partial(estimator(path, case), n_clusters=None, compute_labels=False)
+    slices = batches(case.given, case["batch"], -(-case.X.shape[0] // case["batch"]))
+
+    def run() -> Any:
+        model = birch()
+        for rows in slices:
+            model.partial_fit(rows)
+        return model.subcluster_centers_
+
+    return Trial(run, len)
+
+
+def fitted(path: str, case: Case) -> Any:
+    return estimator(path, case)(n_clusters=case["k"]).fit(thin(case.X, case["fitted_rows"]).copy())
 
 
 def predict(path: str, case: Case) -> Trial:
-    model = estimator(path, case)(n_clusters=case["k"]).fit(thin(case.X, 20_000).copy())
-    return Trial(partial(model.predict, case.X))
+    return method_trial(fitted(path, case).predict, case)
+
+
+def transform(path: str, case: Case) -> Trial:
+    # The order of the subclusters is left to rounding where a split ties.
+    return method_trial(fitted(path, case).transform, case, lambda rows: np.sort(thin(rows, 500), axis=1))
+
+
+def native_tree(case: Case) -> Trial:
+    count = np.zeros(1, np.int64)
+    return Trial(
+        native.call("cf_tree", case, count, case["threshold"], case["branching_factor"]), np.ndarray.item
+    )
 
 
 def betula_tree(case: Case) -> Trial:
@@ -37,7 +70,7 @@ def betula_tree(case: Case) -> Trial:
         threshold=case["threshold"] ** 2,
         absorption="radius",
     )
-    return Trial(lambda: betula(case.X.astype(float, copy=False)), lambda model: model.num_clusters)
+    return Trial(lambda: betula(case.plain(float)), lambda model: model.num_clusters)
 
 
 def same_count(case: Case, count: int, reference: int) -> Verdict:
@@ -53,6 +86,10 @@ TREE = Job(
     ],
     same_count,
     defaults=DEFAULTS,
+    native=native_tree,
 )
+STREAM = Job("BIRCH `partial_fit`", alike(stream, *ESTIMATORS), same_count, defaults=DEFAULTS)
 LABELS = Job("BIRCH, `fit` with labels", alike(labels, *ESTIMATORS), same_labels, defaults=DEFAULTS)
-PREDICT = Job("BIRCH `predict`", alike(predict, *ESTIMATORS), same_labels, defaults=DEFAULTS)
+FITTED = {**DEFAULTS, "fitted_rows": 20_000}
+PREDICT = Job("BIRCH `predict`", alike(predict, *ESTIMATORS), same_labels, defaults=FITTED)
+TRANSFORM = Job("BIRCH `transform`", alike(transform, *ESTIMATORS), same_distances, defaults=FITTED)

@@ -31,6 +31,28 @@ def alike(adapter: Callable[[str, Case], Trial], *paths: str, **traits: Any) -> 
     return [Library(path.partition(".")[0], partial(adapter, path), **traits) for path in paths]
 
 
+def batches(rows: Any, size: int, count: int) -> list[Any]:
+    """Consecutive slices of `rows`, which start again at the top when they run out."""
+    starts = (call * size % rows.shape[0] for call in range(count))
+    return [rows[start : start + size] for start in starts]
+
+
+def method_trial(
+    method: Callable[[Any], Any], case: Case, answer: Callable[[Any], Any] = np.asarray
+) -> Trial:
+    """A fitted model's method on all the rows or, with `batch` and `calls`, on many small slices."""
+    if "batch" not in case.params:
+        return Trial(partial(method, case.given), answer)
+    slices = batches(case.given, case["batch"], case["calls"])
+    return Trial(lambda: [method(rows) for rows in slices], lambda results: answer(results[-1]))
+
+
+def same_distances(case: Case, distances: Any, reference: Any) -> Verdict:
+    # The peers expand the squares, which leaves half the digits of a distance near zero.
+    tolerance = 1e-3 if case.single else 1e-6
+    return close("distances", distances, reference, tolerance, floor=reference.mean())
+
+
 def same_labels(case: Case, labels: Any, reference: Any) -> Verdict:
     differing = int(np.count_nonzero(labels != reference))
     return Verdict(differing == 0, f"{differing} of {len(reference)} labels differ")

@@ -4,8 +4,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..race import Case, Job, Library, Trial, Verdict, thin
-from .common import alike, load, same_labels
+from ..race import Case, Job, Library, Trial, Unavailable, Verdict, thin
+from . import native
+from .common import alike, load, method_trial, same_labels
 
 
 class Clustering(NamedTuple):
@@ -19,7 +20,7 @@ def fit(path: str, case: Case) -> Trial:
     # scikit-learn alone defaults to one thread.
     params = {**case.params, "n_jobs": -1} if path.startswith("sklearn.") else case.params
     return Trial(
-        lambda: estimator(**params).fit(case.X),
+        lambda: estimator(**params).fit(case.given, sample_weight=case.weights),
         lambda model: Clustering(model.labels_, model.core_sample_indices_, True),
     )
 
@@ -27,9 +28,34 @@ def fit(path: str, case: Case) -> Trial:
 def grid_fit(case: Case) -> Trial:
     dbscan = load("dbscan.DBSCAN")
     return Trial(
-        lambda: dbscan(case.X.astype(float, copy=False), eps=case["eps"], min_samples=case["min_samples"]),
+        lambda: dbscan(case.plain(float), eps=case["eps"], min_samples=case["min_samples"]),
         lambda result: Clustering(result[0], np.flatnonzero(result[1]), False),
     )
+
+
+def native_fit(case: Case) -> Trial:
+    out = np.zeros((2, case.X.shape[0]), np.int32)  # the labels, and a mark on each core
+    run = native.call("dbscan", case, out, case["eps"], case["min_samples"])
+    return Trial(run, lambda _: Clustering(out[0], np.flatnonzero(out[1]), True))
+
+
+def fitted(case: Case) -> Any:
+    params = {name: case[name] for name in ("eps", "min_samples", "metric")}
+    return load("covey.DBSCAN")(**params).fit(case.X[::2].copy())
+
+
+def covey_predict(case: Case) -> Trial:
+    return method_trial(fitted(case).predict, case, lambda labels: labels >= 0)
+
+
+def nearest_core(case: Case) -> Trial:
+    """scikit-learn's DBSCAN has no `predict`. Its users look up each row's nearest core."""
+    model = fitted(case)
+    if not len(model.components_):
+        raise Unavailable("there is no core")
+    search = load("sklearn.neighbors.NearestNeighbors")(n_neighbors=1, metric=case["metric"], n_jobs=-1)
+    search.fit(model.components_)
+    return method_trial(search.kneighbors, case, lambda nearest: nearest[0][:, 0] <= case["eps"])
 
 
 def neighbour_lists(case: Case) -> float:
@@ -68,11 +94,18 @@ FIT = Job(
         Library(
             "dbscan",
             grid_fit,
-            accepts=lambda case: is_euclidean(case) and 2 <= case.X.shape[1] <= 20,
+            accepts=lambda case: is_euclidean(case) and case.weights is None and 2 <= case.X.shape[1] <= 20,
             caveat=lambda case: "misses neighbours from 3 columns up" if case.X.shape[1] > 2 else "",
         ),
     ],
     check,
     references=("sklearn", "dbscan"),
+    defaults={"metric": "euclidean"},
+    native=native_fit,
+)
+PREDICT = Job(
+    "DBSCAN `predict`",
+    [Library("covey", covey_predict), Library("sklearn", nearest_core)],
+    same_labels,
     defaults={"metric": "euclidean"},
 )

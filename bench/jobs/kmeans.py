@@ -1,16 +1,18 @@
 """k-means and its family. A fit is judged by the inertia of its centres, recomputed in float64."""
 
-import inspect
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
 import numpy as np
 
-from ..race import Case, Job, Library, Trial, Unavailable, Verdict, thin
-from .common import alike, close, load, same_labels
+from ..race import Case, Job, Library, Trial, Verdict, thin
+from . import native
+from .common import alike, close, load, method_trial, same_distances, same_labels
 
 COVEY, SKLEARN, SKLEARNEX = "covey.KMeans", "sklearn.cluster.KMeans", "sklearnex.cluster.KMeans"
+BISECTING = "covey.BisectingKMeans", "sklearn.cluster.BisectingKMeans"
 
 
 def inertia(case: Case, centres: Any) -> float:
@@ -23,8 +25,17 @@ def inertia(case: Case, centres: Any) -> float:
     for start in range(0, case.X.shape[0], 2048):
         block = case.X[start : start + 2048].astype(float)
         block = block - origin if case.dense else block
-        total += (block @ scaled + norms).min(axis=1).sum() + (block * block).sum()
+        squares = (block @ scaled + norms).min(axis=1) + (block * block).sum(axis=1)
+        total += squares.sum() if case.weights is None else squares @ case.weights[start : start + 2048]
     return total
+
+
+def unit(rows: Any) -> Any:
+    return rows / np.sqrt(np.einsum("ij,ij->i", rows, rows))[:, None]
+
+
+def cosine_inertia(case: Case, centres: Any) -> float:
+    return inertia(replace(case, X=unit(case.X.astype(float))), unit(centres.astype(float)))
 
 
 def same_inertia(case: Case, value: float, reference: float) -> Verdict:
@@ -49,7 +60,7 @@ def starting_centres(case: Case) -> Any:
 
 def fit(case: Case, estimator: Any, **params: Any) -> Trial:
     return Trial(
-        lambda: estimator(n_clusters=case["k"], **params).fit(case.X),
+        lambda: estimator(n_clusters=case["k"], **params).fit(case.given, sample_weight=case.weights),
         lambda model: inertia(case, model.cluster_centers_),
     )
 
@@ -58,18 +69,40 @@ def lloyd(path: str, case: Case) -> Trial:
     return fit(case, load(path), init=starting_centres(case), n_init=1, max_iter=case["iters"], tol=0)
 
 
-def faiss_lloyd(case: Case) -> Trial:
+def faiss_lloyd(case: Case, spherical: bool = False) -> Trial:
     kmeans, start, (n, d) = load("faiss.Kmeans"), starting_centres(case), case.X.shape
 
     def run() -> Any:
         # faiss subsamples above the first limit and warns below the second.
-        model = kmeans(
-            d, case["k"], niter=case["iters"], max_points_per_centroid=n, min_points_per_centroid=1
-        )
-        model.train(case.X.astype("float32", copy=False), init_centroids=start.astype("float32"))
+        limits = {"max_points_per_centroid": n, "min_points_per_centroid": 1}
+        model = kmeans(d, case["k"], niter=case["iters"], spherical=spherical, **limits)
+        rows = unit(case.plain("float32")) if spherical else case.plain("float32")
+        model.train(rows, case.weights, init_centroids=start.astype("float32"))
         return model.centroids
 
+    return Trial(run, partial(cosine_inertia if spherical else inertia, case))
+
+
+def covey_cosine(case: Case) -> Trial:
+    start = {"init": starting_centres(case), "n_init": 1, "max_iter": case["iters"], "tol": 0}
+    run = fit(case, load(COVEY), metric="cosine", **start).run
+    return Trial(run, lambda model: cosine_inertia(case, model.cluster_centers_))
+
+
+def native_lloyd(case: Case) -> Trial:
+    start, centres = starting_centres(case).astype(float), np.empty((case["k"], case.X.shape[1]))
+    run = native.call("lloyd", case, centres, start, case["k"], case["iters"])
     return Trial(run, partial(inertia, case))
+
+
+def native_fit(name: str, case: Case) -> Trial:
+    centres = np.empty((case["k"], case.X.shape[1]))
+    return Trial(native.call(name, case, centres, case["k"], case.seed), partial(inertia, case))
+
+
+def native_predict(case: Case) -> Trial:
+    labels, centres = np.empty(case.X.shape[0], np.int32), starting_centres(case).astype(float)
+    return Trial(native.call("nearest_centers", case, labels, centres, case["k"]))
 
 
 def superkmeans_lloyd(case: Case) -> Trial:
@@ -80,18 +113,24 @@ def superkmeans_lloyd(case: Case) -> Trial:
         model = kmeans(
             case["k"], d, iters=case["iters"], hierarchical=False, early_termination=False, **every_row
         )
-        return model.train(case.X.astype("float32", copy=False))
+        return model.train(case.plain("float32"))
 
     return Trial(run, partial(inertia, case))
 
 
 def seeding(path: str, case: Case) -> Trial:
-    seed = load(path)
-    return Trial(lambda: seed(case.X, case["k"], random_state=case.seed)[0], partial(inertia, case))
+    seed = partial(load(path), case.given, case["k"], sample_weight=case.weights, random_state=case.seed)
+    return Trial(lambda: seed()[0], partial(inertia, case))
+
+
+def plain_fit(path: str, case: Case, **params: Any) -> Trial:
+    """For the peers that take no weights and no frames."""
+    estimator = partial(load(path), n_clusters=case["k"], random_state=case.seed, **params)
+    return Trial(lambda: estimator().fit(case.plain()), lambda model: inertia(case, model.cluster_centers_))
 
 
 def fastkmeanspp_seeding(case: Case) -> Trial:
-    return fit(case, load("fastkmeanspp.KMeans"), n_iter=1, random_state=case.seed)
+    return plain_fit("fastkmeanspp.KMeans", case, n_iter=1)
 
 
 def default_fit(path: str, case: Case) -> Trial:
@@ -99,10 +138,7 @@ def default_fit(path: str, case: Case) -> Trial:
 
 
 def covey_refine(case: Case) -> Trial:
-    kmeans = load(COVEY)
-    if "refine" not in inspect.signature(kmeans).parameters:
-        raise Unavailable(f"{COVEY} has no refine parameter")
-    return fit(case, kmeans, refine=True, random_state=case.seed)
+    return fit(case, load(COVEY), refine=True, random_state=case.seed)
 
 
 def fitted(path: str, case: Case) -> Any:
@@ -112,23 +148,21 @@ def fitted(path: str, case: Case) -> Any:
     return load(path)(n_clusters=case["k"], init=centres, n_init=1, max_iter=1).fit(rows)
 
 
-def small_calls(path: str, case: Case) -> Trial:
-    model, size = fitted(path, case), case["batch"]
-    starts = (call * size % case.X.shape[0] for call in range(case["calls"]))
-    batches = [case.X[start : start + size] for start in starts]
-    return Trial(lambda: [model.predict(batch) for batch in batches], np.concatenate)
-
-
-def method_job(method: str, answer: Callable[[Any], Any], check: Callable[[Case, Any, Any], Verdict]) -> Job:
+def method_job(method: str, answer: Callable[[Any], Any], check: Any, **traits: Any) -> Job:
     def adapter(path: str, case: Case) -> Trial:
-        return Trial(partial(getattr(fitted(path, case), method), case.X), answer)
+        return method_trial(getattr(fitted(path, case), method), case, answer)
 
-    return Job(f"k-means `{method}`", alike(adapter, COVEY, SKLEARN, SKLEARNEX), check)
+    return Job(f"k-means `{method}`", alike(adapter, COVEY, SKLEARN, SKLEARNEX), check, **traits)
 
 
-def same_distances(case: Case, distances: Any, reference: Any) -> Verdict:
-    # The peers expand the squares, which leaves half the digits of a distance near zero.
-    return close("distances", distances, reference, 1e-3 if case.single else 1e-6, floor=reference.mean())
+def bisecting_predict(path: str, case: Case) -> Trial:
+    model = load(path)(case["k"], random_state=case.seed).fit(thin(case.X, 20 * case["k"]).astype(float))
+    # scikit-learn predicts only in the type that it was fitted in.
+    return method_trial(model.predict, replace(case, X=case.X.astype(float)))
+
+
+def is_plain(case: Case) -> bool:
+    return case.dense and case.weights is None
 
 
 def is_dense(case: Case) -> bool:
@@ -140,15 +174,22 @@ LLOYD = Job(
     [
         *alike(lloyd, COVEY, SKLEARN, SKLEARNEX),
         Library("faiss", faiss_lloyd, is_dense, lambda case: "" if case.single else "works in float32"),
-        Library("superkmeans", superkmeans_lloyd, is_dense, lambda case: "own start, lossy pruning"),
+        Library("superkmeans", superkmeans_lloyd, is_plain, lambda case: "own start, lossy pruning"),
     ],
     same_inertia,
+    native=native_lloyd,
+)
+COSINE = Job(
+    "spherical Lloyd",
+    [Library("covey", covey_cosine), Library("faiss", partial(faiss_lloyd, spherical=True))],
+    no_more_inertia,
+    references=("faiss",),
 )
 SEEDING = Job(
     "`kmeans_plusplus`",
     [
         *alike(seeding, "covey.kmeans_plusplus", "sklearn.cluster.kmeans_plusplus"),
-        Library("fastkmeanspp", fastkmeanspp_seeding, is_dense, lambda case: "own draws, one Lloyd round"),
+        Library("fastkmeanspp", fastkmeanspp_seeding, is_plain, lambda case: "own draws, one Lloyd round"),
     ],
     no_more_inertia,
 )
@@ -156,19 +197,21 @@ DEFAULT = Job(
     "k-means, default `fit`",
     [*alike(default_fit, COVEY, SKLEARN), *alike(default_fit, SKLEARNEX, caveat=lambda case: "own draws")],
     same_inertia,
+    native=partial(native_fit, "kmeans"),
 )
 BISECT = Job(
     "bisecting k-means, default `fit`",
-    alike(default_fit, "covey.BisectingKMeans", "sklearn.cluster.BisectingKMeans"),
+    alike(default_fit, *BISECTING),
     same_inertia,
+    native=partial(native_fit, "bisecting_kmeans"),
 )
+BISECT_PREDICT = Job("bisecting k-means `predict`", alike(bisecting_predict, *BISECTING), same_labels)
 REFINE = Job(
     "k-means, `refine=True`",
-    [Library("covey", covey_refine), *alike(default_fit, "bkmeans.BKMeans")],
+    [Library("covey", covey_refine), *alike(plain_fit, "bkmeans.BKMeans")],
     no_more_inertia,
     references=("bkmeans",),
 )
-CALLS = Job("k-means, many `predict` calls", alike(small_calls, COVEY, SKLEARN, SKLEARNEX), same_labels)
-PREDICT = method_job("predict", np.asarray, same_labels)
+PREDICT = method_job("predict", np.asarray, same_labels, native=native_predict)
 TRANSFORM = method_job("transform", partial(thin, count=5000), same_distances)
 SCORE = method_job("score", float, same_inertia)

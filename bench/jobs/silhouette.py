@@ -1,12 +1,19 @@
 """The silhouette score of the input's own classes."""
 
+import numpy as np
+
 from ..race import Case, Job, Trial, Verdict
+from . import native
 from .common import alike, close, load
 
 
 def score(path: str, case: Case) -> Trial:
     silhouette_score = load(path)
-    return Trial(lambda: silhouette_score(case.X, case.y, metric=case["metric"]))
+    return Trial(lambda: silhouette_score(case.given, case.y, metric=case["metric"]))
+
+
+def native_score(case: Case) -> Trial:
+    return Trial(native.call("silhouette", case, np.zeros(1), case.y.astype(np.int32)), np.ndarray.item)
 
 
 def check(case: Case, value: float, reference: float) -> Verdict:
@@ -19,4 +26,5 @@ SCORE = Job(
     check,
     defaults={"metric": "euclidean"},
     labelled=True,
+    native=native_score,
 )
