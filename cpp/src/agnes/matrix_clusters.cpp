@@ -17,7 +17,7 @@ constexpr std::size_t kRowsAhead = 24;
 
 // The processor cannot guess the way down a column.
 void fetch([[maybe_unused]] const double* entry) {
-#ifndef _MSC_VER
+#if defined(__GNUC__) || defined(__clang__)
   __builtin_prefetch(entry);
 #endif
 }

@@ -11,7 +11,6 @@
 #include <thread>
 
 #ifdef _WIN32
-#define NOMINMAX
 #include <windows.h>
 #else
 #include <sys/resource.h>
@@ -66,7 +65,8 @@ int threads_without_limit() {
 
 double usable_memory() {
 #ifdef _WIN32
-  MEMORYSTATUSEX status{sizeof status};
+  MEMORYSTATUSEX status{};
+  status.dwLength = sizeof status;
   return GlobalMemoryStatusEx(&status) ? static_cast<double>(status.ullTotalPhys) : kUnlimited;
 #else
   rlimit address_space{RLIM_INFINITY, RLIM_INFINITY};

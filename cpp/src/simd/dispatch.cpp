@@ -13,9 +13,13 @@ namespace simd {
 namespace {
 
 Level best_level() {
+#ifdef COVEY_EMULATE_AVX512
+  return Level::avx512;
+#else
   const auto has = xsimd::available_architectures();
   if (has.avx2 == 0 || has.fma3_avx2 == 0) return Level::baseline;
   return has.avx512bw != 0 && has.avx512dq != 0 && has.avx512cd != 0 ? Level::avx512 : Level::avx2;
+#endif
 }
 
 Level highest_allowed() {

@@ -28,6 +28,8 @@
 
 #ifdef _MSC_VER
 #include <intrin.h>
+#endif
+#if defined(_MSC_VER) && !defined(__clang__)
 #define COVEY_INLINE __forceinline
 #define COVEY_UNROLL
 #else
@@ -54,8 +56,8 @@ template <class T>
 constexpr T kInfinity = std::numeric_limits<T>::infinity();
 
 /// Vector registers, which bound the size of a tile.
-#if defined(COVEY_X86_64) && !defined(__AVX512F__)
-[[maybe_unused]] constexpr size_t kRegisters = 16;
+#ifdef COVEY_X86_64
+[[maybe_unused]] constexpr size_t kRegisters = kLanes<float> == 16 ? 32 : 16;
 #else
 [[maybe_unused]] constexpr size_t kRegisters = 32;
 #endif
@@ -105,14 +107,16 @@ COVEY_INLINE Vec<T> lane_numbers() {
 #ifdef COVEY_X86_64
 /// Each lane of `a` and `b` holds two 16-bit integers; this adds their two products. xsimd lacks this one.
 COVEY_INLINE Ints add_pair_products(Ints a, Ints b, Ints sum) {
-#if defined(__AVX512BW__)
+#if XSIMD_WITH_EMULATED
+  sum += (a << 16 >> 16) * (b << 16 >> 16) + (a >> 16) * (b >> 16);
+#elif defined(__AVX512BW__)
   sum += Ints(_mm512_madd_epi16(a, b));
 #elif defined(__AVX2__)
   sum += Ints(_mm256_madd_epi16(a, b));
 #else
   sum += Ints(_mm_madd_epi16(a, b));
 #endif
-#if defined(__GNUC__) && !defined(__clang__)
+#if defined(__GNUC__) && !defined(__clang__) && !XSIMD_WITH_EMULATED
   __asm__ volatile("" : "+v"(sum.data));  // Otherwise GCC keeps two copies of each running sum, and spills.
 #endif
   return sum;
@@ -131,8 +135,10 @@ COVEY_INLINE unsigned lowest_bit(std::uint64_t mask) {
 }
 
 COVEY_INLINE void prefetch([[maybe_unused]] const void* address) {
-#ifndef _MSC_VER
+#if defined(__GNUC__) || defined(__clang__)
   __builtin_prefetch(address);
+#elif defined(COVEY_X86_64)
+  _mm_prefetch(static_cast<const char*>(address), _MM_HINT_T0);
 #endif
 }
 
@@ -215,6 +221,12 @@ COVEY_INLINE Vec<T> interleave_lanes(Vec<T> a, Vec<T> b, std::index_sequence<Lan
   return xsimd::bit_cast<typename Vec<T>::register_type>(
       __builtin_shufflevector(xsimd::bit_cast<Native>(a.data), xsimd::bit_cast<Native>(b.data),
                               interleave_source(Lane, Run, Side, kLanes<T>)...));
+#elif defined(__GNUC__)
+  using Native __attribute__((vector_size(sizeof a))) = T;
+  using Sources = decltype(Native{} < Native{});
+  return xsimd::bit_cast<typename Vec<T>::register_type>(
+      __builtin_shuffle(xsimd::bit_cast<Native>(a.data), xsimd::bit_cast<Native>(b.data),
+                        Sources{interleave_source(Lane, Run, Side, kLanes<T>)...}));
 #else
   T both[2 * kLanes<T>];
   a.store_unaligned(both);

@@ -145,10 +145,14 @@ double squared(const A* a, const B* b, size_t cols) {
 }
 
 COVEY_INLINE std::int32_t set_bits(Mask mask) {
-#ifdef _MSC_VER
+#if defined(__GNUC__) || defined(__clang__)
+  return __builtin_popcount(mask);
+#elif defined(__AVX2__)
   return static_cast<std::int32_t>(__popcnt(mask));
 #else
-  return __builtin_popcount(mask);
+  std::int32_t count = 0;  // MSVC has only the instruction, which the baseline lacks.
+  for (; mask != 0; mask &= mask - 1) ++count;
+  return count;
 #endif
 }
 
