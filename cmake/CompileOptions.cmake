@@ -1,4 +1,8 @@
-set(COVEY_SANITIZERS -fsanitize=address,undefined -fno-sanitize-recover=all)
+set(COVEY_SANITIZERS -fsanitize=${COVEY_SANITIZE} -fno-sanitize-recover=all)
+
+if(CMAKE_CXX_COMPILER_ID STREQUAL "MSVC" AND MSVC_VERSION LESS 1930)
+  message(FATAL_ERROR "covey needs Visual Studio 2022 or newer: older ones fuse multiplications, which changes results.")
+endif()
 
 # The settings of every target that this project compiles.
 function(covey_compile_options target)
@@ -6,14 +10,26 @@ function(covey_compile_options target)
   target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR}/cpp/src ${PROJECT_SOURCE_DIR}/cpp/include)
   set_target_properties(${target} PROPERTIES
     POSITION_INDEPENDENT_CODE ON CXX_EXTENSIONS OFF COMPILE_WARNING_AS_ERROR ${COVEY_WERROR})
-  if(COVEY_PYTHON)
+
+  # GCC does not inline a function that another library could replace, so rule that out.
+  if(NOT BUILD_SHARED_LIBS)
     set_target_properties(${target} PROPERTIES CXX_VISIBILITY_PRESET hidden)
+  elseif(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+    target_compile_options(${target} PRIVATE -fno-semantic-interposition)
   endif()
-  if(MSVC)
-    target_compile_options(${target} PRIVATE /W3 /fp:precise)
-  else()
-    # The reference distance is defined without FMA, so the compiler may not fuse on its own.
+
+  # The reference distance is defined without FMA, so the compiler may not fuse on its own.
+  if(NOT MSVC)
     target_compile_options(${target} PRIVATE -Wall -Wextra -Wpedantic -Wshadow -ffp-contract=off -fno-math-errno)
+  elseif(CMAKE_CXX_COMPILER_ID STREQUAL "Clang")
+    target_compile_options(${target} PRIVATE /W3 /clang:-ffp-contract=off /clang:-fno-math-errno)
+  else()
+    # The three silenced warnings are about narrowing numbers, which -Wall does not report either.
+    target_compile_options(${target} PRIVATE /W3 /wd4244 /wd4267 /wd4305 /fp:precise
+                                             /permissive- /Zc:lambda /Zc:__cplusplus /utf-8 /bigobj /MP)
+  endif()
+  if(WIN32)
+    target_compile_definitions(${target} PRIVATE NOMINMAX _CRT_SECURE_NO_WARNINGS)
   endif()
   if(COVEY_SANITIZE)
     target_compile_options(${target} PRIVATE ${COVEY_SANITIZERS} -O1 -g1)

@@ -1,4 +1,6 @@
-find_package(doctest CONFIG REQUIRED)
+covey_find_headers(COVEY_DOCTEST_INCLUDE
+  PACKAGE doctest TARGET doctest::doctest MIN_VERSION 2.4 HEADER doctest/doctest.h
+  URL https://github.com/doctest/doctest/archive/refs/tags/v2.4.12.tar.gz URL_SUBDIR .)
 
 file(GLOB tests CONFIGURE_DEPENDS *.cpp)
 add_executable(covey_tests ${tests})
@@ -7,10 +9,24 @@ if(NOT MSVC)
   target_compile_options(covey_tests PRIVATE -O1) # doctest's macros are slow to optimise
 endif()
 target_compile_definitions(covey_tests PRIVATE DOCTEST_CONFIG_SUPER_FAST_ASSERTS)
-target_link_libraries(covey_tests PRIVATE covey::covey doctest::doctest Threads::Threads)
+target_include_directories(covey_tests SYSTEM PRIVATE ${COVEY_DOCTEST_INCLUDE})
+target_link_libraries(covey_tests PRIVATE covey::covey Threads::Threads)
 
-# A level that the processor lacks falls back to the best one that it has.
-foreach(level baseline avx2 avx512)
-  add_test(NAME covey_${level} COMMAND covey_tests)
-  set_tests_properties(covey_${level} PROPERTIES ENVIRONMENT COVEY_SIMD=${level})
+set(levels baseline)
+if(COVEY_TARGETS_X86_64)
+  list(APPEND levels avx2 avx512)
+endif()
+
+# One test for each file and level, so that they run in parallel. Windows looks for a DLL on the PATH.
+list(FILTER tests EXCLUDE REGEX "/main.cpp$")
+foreach(source IN LISTS tests)
+  cmake_path(GET source STEM name)
+  foreach(level IN LISTS levels)
+    add_test(NAME ${name}.${level} COMMAND covey_tests --source-file=*${name}.cpp)
+    set_tests_properties(${name}.${level} PROPERTIES
+      ENVIRONMENT_MODIFICATION "COVEY_SIMD=set:${level};PATH=path_list_prepend:$<TARGET_FILE_DIR:covey>")
+    if(NOT COVEY_EMULATE_AVX512)
+      set_tests_properties(${name}.${level} PROPERTIES SKIP_RETURN_CODE 77) # The processor lacks the level.
+    endif()
+  endforeach()
 endforeach()
