@@ -1,6 +1,7 @@
 #include "simd/pair_kernels.hpp"
 
 #include "simd/norm_lanes.hpp"
+#include "simd/screen_lanes.hpp"
 
 namespace covey::simd {
 namespace {
@@ -58,8 +59,7 @@ constexpr size_t kScreenRows = kRegisters / 4;
 template <size_t Count>
 COVEY_INLINE void screen_tile(const FramedRows& rows, size_t first, size_t count, const Panels& panels,
                               size_t panel, float* out, size_t stride) {
-  const size_t panel_size = (panels.words + kPanelHeader) * kWidth;
-  const float* column = panels.values + panel * panel_size;
+  const float* header = panels.values + panel * panel_size(panels.words);
   const float* row[kScreenRows];
   Floats scores[kScreenRows][Count];
   COVEY_UNROLL
@@ -68,22 +68,9 @@ COVEY_INLINE void screen_tile(const FramedRows& rows, size_t first, size_t count
     row[r] = rows.values + i * rows.stride;
     COVEY_UNROLL
     for (size_t p = 0; p < Count; ++p)
-      scores[r][p] = load(column + p * panel_size) + rows.norms[i] * (1 - panels.error);
+      scores[r][p] = load(header + p * panel_size(panels.words)) + rows.norms[i] * (1 - panels.error);
   }
-  column += (kPanelHeader - 1) * kWidth;
-  size_t j = 0;
-  do {
-    column += kWidth;
-    Floats points[Count];
-    COVEY_UNROLL
-    for (size_t p = 0; p < Count; ++p) points[p] = load(column + p * panel_size);
-    COVEY_UNROLL
-    for (size_t r = 0; r < kScreenRows; ++r) {
-      const Floats value(row[r][j]);
-      COVEY_UNROLL
-      for (size_t p = 0; p < Count; ++p) scores[r][p] = xsimd::fma(value, points[p], scores[r][p]);
-    }
-  } while (++j < panels.words);
+  multiply_panels<FloatProducts>(row, header, panels.words, scores);
   COVEY_UNROLL
   for (size_t r = 0; r < kScreenRows; ++r) {
     float* to = out + lesser(first + r, count - 1) * stride + panel * kWidth;

@@ -1,6 +1,6 @@
 #include "simd/screen_kernels.hpp"
 
-#include "simd/lanes.hpp"
+#include "simd/screen_lanes.hpp"
 
 namespace covey::simd {
 namespace {
@@ -71,13 +71,12 @@ COVEY_INLINE Floats coarse_unit(Floats norms) {
 }
 
 // The two precisions differ only in how they multiply, and in what they do around that.
-struct Fine {
+struct Fine : FloatProducts {
   using Sum = Floats;
   static constexpr size_t kTilePanels = kWidth == 4 ? 2 : 3;
 
   static COVEY_INLINE Floats packed(Floats column) { return column * -2.0F; }
 
-  static COVEY_INLINE Sum add(Floats row, Floats centers, Sum sum) { return xsimd::fma(row, centers, sum); }
   static COVEY_INLINE Floats finish(Sum sum, const float* panel, float norm, const float*) {
     return sum + (load(panel) + norm);
   }
@@ -156,9 +155,8 @@ struct RowTile {
 template <class Precision, size_t Count, bool Fresh>
 COVEY_INLINE void score_tile(RowTile& tile, size_t first, const Panels& panels, size_t panel,
                              Ints score_bits) {
-  const size_t panel_size = (kPanelHeader + panels.words) * kWidth;
-  const float* header = panels.values + panel * panel_size;
-  const float* const* rows = tile.values + first;
+  const size_t words = panels.words;
+  const float* header = panels.values + panel * panel_size(words);
   const float* norms = tile.norms + first;
   TopTwo* best = tile.best + first;
   typename Precision::Sum sums[kTileRows][Count];
@@ -167,20 +165,7 @@ COVEY_INLINE void score_tile(RowTile& tile, size_t first, const Panels& panels, 
     COVEY_UNROLL
     for (size_t p = 0; p < Count; ++p) sums[r][p] = typename Precision::Sum(0);
   }
-  const float* column = header + kPanelHeader * kWidth;
-  size_t j = 0;
-  do {
-    Floats centers[Count];
-    COVEY_UNROLL
-    for (size_t p = 0; p < Count; ++p) centers[p] = load(column + p * panel_size);
-    COVEY_UNROLL
-    for (size_t r = 0; r < kTileRows; ++r) {
-      const Floats value(rows[r][j]);
-      COVEY_UNROLL
-      for (size_t p = 0; p < Count; ++p) sums[r][p] = Precision::add(value, centers[p], sums[r][p]);
-    }
-    column += kWidth;
-  } while (++j < panels.words);
+  multiply_panels<Precision>(tile.values + first, header, words, sums);
   const Ints slots = lane_numbers<std::int32_t>() + static_cast<std::int32_t>(panel * kWidth);
   COVEY_UNROLL
   for (size_t r = 0; r < kTileRows; ++r) {
@@ -188,7 +173,7 @@ COVEY_INLINE void score_tile(RowTile& tile, size_t first, const Panels& panels, 
     COVEY_UNROLL
     for (size_t p = 0; p < Count; ++p) {
       const Floats score =
-          Precision::finish(sums[r][p], header + p * panel_size, norms[r], tile.units + first + r);
+          Precision::finish(sums[r][p], header + p * panel_size(words), norms[r], tile.units + first + r);
       const Floats tagged =
           xsimd::bitwise_cast<float>((xsimd::bitwise_cast<std::int32_t>(score) & score_bits) |
                                      (slots + static_cast<std::int32_t>(p * kWidth)));
