@@ -72,10 +72,10 @@ class NaiveLvq {
   Matrix<double> fit() {
     std::uint32_t seed = 0;
     Random(options_.random_state).words(&seed, 1);
-    std::uint64_t state = seed;
+    SplitMix stream(seed);
     Team team({1, {}});
     for (std::size_t epoch = 0; epoch < options_.max_iter; ++epoch) {
-      if (options_.shuffle) shuffle_rows(order_, state, team);
+      if (options_.shuffle) shuffle_rows(order_, stream, team);
       const double decay = 1 - static_cast<double>(epoch) / static_cast<double>(options_.max_iter);
       for (const std::size_t row : order_) step(row, decay);
     }
@@ -192,12 +192,12 @@ TEST_CASE("LVQ notices when many small moves change a row's choice") {
 
 TEST_CASE("LVQ's shuffle makes every order about equally likely") {
   Team team({1, {}});
-  std::uint64_t state = 0;
+  SplitMix stream(0);
   std::vector<int> counts(27);
   for (int draw = 0; draw < 6000; ++draw) {
     Buffer<std::uint32_t> order(3);
     std::iota(order.begin(), order.end(), 0);
-    shuffle_rows(order, state, team);
+    shuffle_rows(order, stream, team);
     ++counts[order[0] * 9 + order[1] * 3 + order[2]];
   }
   CHECK(std::count_if(counts.begin(), counts.end(), [](int count) { return std::abs(count - 1000) < 120; }) ==

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "core/atomics.hpp"
 #include "search/union_find.hpp"
 
 namespace covey::hierarchy {
@@ -51,9 +52,7 @@ void Forest::lower_listed_costs(std::size_t begin, std::size_t end) {
     if (slot.id == kNone) return;
     std::atomic<double>& listed = listed_costs_[slot.id];
     if (sizes_[slot.id] == 1) return listed.store(slot.cost, std::memory_order_relaxed);
-    double known = listed.load(std::memory_order_relaxed);
-    while (slot.cost < known && !listed.compare_exchange_weak(known, slot.cost, std::memory_order_relaxed)) {
-    }
+    lower_to(listed, slot.cost);
   };
   for (std::size_t point = begin; point < end; ++point) {
     Neighbor& slot = table[group_[point] % kSlots];

@@ -20,7 +20,7 @@ class CostTiles {
       : points_(points),
         geometry_(geometry),
         needs_arcs_(geometry.is_on_globe() && is_mean(linkage)),
-        panels_(round_up(points.rows, kPanelRows) * points.cols),
+        panels_(pack_panels(points, team)),
         tiles_(team.size()),
         team_(team) {
     const bool needs_roots = is_mean(linkage) && geometry.kind() == MetricKind::euclidean;
@@ -28,13 +28,6 @@ class CostTiles {
                       : needs_roots                ? Fold::sum_of_roots
                                                    : Fold::sum;
     fold = simd::kernels<simd::LinkageKernels>().fold[static_cast<int>(kind)];
-    team.for_blocks({points.rows, round_up(rows_per_task(4 * points.cols), kPanelRows)},
-                    [&](std::size_t begin, std::size_t end, std::size_t) {
-                      for (; begin < end; begin += kPanelRows) {
-                        pack_panel(points.row(begin), std::min(kPanelRows, end - begin), points.cols,
-                                   &panels_[begin * points.cols]);
-                      }
-                    });
   }
 
   /// Few columns want a tile in the first cache, and many want each panel to serve many rows.

@@ -3,15 +3,13 @@
 #include <algorithm>
 #include <utility>
 
-#include "agnes/clusters.hpp"
 #include "core/buffer.hpp"
 #include "core/checks.hpp"
+#include "core/polling.hpp"
 #include "covey/agnes.hpp"
 
 namespace covey {
 namespace {
-
-using hierarchy::for_each_polling;
 
 void check_tree(Span<std::int64_t> children, Team& team) {
   const std::size_t rows = children.size() / 2 + 1;
@@ -70,7 +68,7 @@ std::vector<std::int64_t> cut_tree(Span<std::int64_t> children, std::size_t n_cl
   if (order == LabelOrder::node) std::sort(tops.begin(), tops.end());
 
   std::vector<std::int64_t> labels;
-  hierarchy::grow_polling(labels, rows, 0, team);
+  grow_polling(labels, rows, 0, team);
   Buffer<std::int64_t> inner(rows - n_clusters);
   const auto label_of = [&](std::int64_t node) -> std::int64_t& {
     const auto index = static_cast<std::size_t>(node);

@@ -16,7 +16,7 @@ Screen::Screen(const MatrixView<double>& points, Team& team)
     : team_(team),
       dims_(points.cols),
       frame_(points, false),
-      rows_(storage_.reserve(points.rows, round_up(dims_, simd::kernels<simd::ScreenKernels>().lanes))),
+      rows_(storage_.reserve(points.rows, frame_.stride())),
       scan_(team),
       slot_of_(points.rows),
       live_(points.rows) {
@@ -97,8 +97,7 @@ std::vector<Id> Screen::renew(Span<Id> ids, const Cost& exact, ShortList* lists)
   scan_.unit = exact ? scale : 1;
   const auto tiles_from = [&](const simd::FramedRows& rows) {
     return [this, rows](RowRange from, RowRange to, float* out, std::size_t) {
-      tiles_.lower_bounds({rows.values + from.begin * rows.stride, rows.norms + from.begin, rows.stride},
-                          from.size(), to, out, ListScan<float>::kWidth);
+      tiles_.lower_bounds(rows_from(rows, from.begin), from.size(), to, out, ListScan<float>::kWidth);
     };
   };
   if (renews_all) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 #include <type_traits>
+#include "search/block_pairs.hpp"
 
 namespace covey::hierarchy {
 namespace {
@@ -10,14 +11,6 @@ namespace {
 constexpr std::size_t kLeastTasks = 4;
 constexpr std::size_t kMostQueriesPerTask = 48;
 constexpr std::size_t kLeastSliceCost = 1 << 17;
-
-// A step that visits 0 to count − 1 in a scattered order. Taken in order, sorted rows would each displace the
-// last from a list.
-std::size_t scattering_step(std::size_t count) {
-  std::size_t step = count * 5 / 8 + 1;
-  while (std::gcd(step, count) != 1) ++step;
-  return step;
-}
 
 // A limit for the kernel that lets through all that the list would take.
 template <class T>
@@ -55,18 +48,14 @@ double ListScan<T>::cost_of(T value, Id a, Id b, const Recheck& recheck) const {
 template <class T>
 void ListScan<T>::scan_all(const Tile& tile, const Recheck& recheck, ShortList* lists) {
   const auto sift = simd::kernels<simd::SiftKernels<T>>().sift;
-  const Blocks blocks{size_, kWidth};
-  const std::size_t count = blocks.number();
   Buffer<T> limits(spread.size(), std::numeric_limits<T>::infinity());
-  const auto scan_tile = [&](std::size_t first, std::size_t second, std::size_t worker) {
-    const RowRange from{blocks.begin(first), blocks.end(first)};
-    const RowRange to{blocks.begin(second), blocks.end(second)};
+  const auto scan_tile = [&](RowRange from, RowRange to, std::size_t worker) {
     T* values = tile_of(worker);
     tile(from, to, values, worker);
     const simd::TileTerms<T> columns = terms(to.begin, &limits[to.begin]);
     Id hits[kWidth];
     for (auto a = static_cast<Id>(from.begin); a < from.end; ++a, values += kWidth) {
-      if (first == second) std::fill_n(values, a - from.begin + 1, std::numeric_limits<T>::infinity());
+      if (from.begin == to.begin) std::fill_n(values, a - from.begin + 1, std::numeric_limits<T>::infinity());
       const std::size_t found = sift(values, terms(a, &limits[a]), columns, hits);
       for (std::size_t i = 0; i < found; ++i) {
         const auto b = static_cast<Id>(to.begin + hits[i]);
@@ -80,21 +69,7 @@ void ListScan<T>::scan_all(const Tile& tile, const Recheck& recheck, ShortList* 
       if (recheck) team_.poll();
     }
   };
-  // The tiles whose two blocks have one sum share no row, so they need no locks and have no order.
-  const std::size_t step = scattering_step(count);
-  std::vector<std::size_t> firsts;
-  team_.begin_stage("neighbours", count);
-  for (std::size_t turn = 0; turn < count; ++turn) {
-    const auto partner = [&](std::size_t block) { return (turn * step + count - block) % count; };
-    firsts.clear();
-    for (std::size_t block = 0; block < count; ++block) {
-      if (block <= partner(block)) firsts.push_back(block);
-    }
-    team_.for_each(firsts.size(), [&](std::size_t task, std::size_t worker) {
-      scan_tile(firsts[task], partner(firsts[task]), worker);
-    });
-    team_.advance();
-  }
+  for_each_block_pair({size_, kWidth}, "neighbours", team_, scan_tile);
 }
 
 template <class T>

@@ -10,6 +10,7 @@
 #include <type_traits>
 #include <utility>
 
+#include "core/atomics.hpp"
 #include "core/rows.hpp"
 #include "covey/errors.hpp"
 
@@ -76,10 +77,7 @@ void check_dense(const MatrixView<T>& points, Team& team) {
   std::atomic<std::size_t> first_bad_block{points.rows};
   team.for_blocks({points.rows, round_up(rows_per_task(points.cols), 16)},
                   [&](std::size_t begin, std::size_t end, std::size_t) {
-                    if (all_usable(points.slice(begin, end))) return;
-                    std::size_t known = first_bad_block;
-                    while (begin < known && !first_bad_block.compare_exchange_weak(known, begin)) {
-                    }
+                    if (!all_usable(points.slice(begin, end))) lower_to(first_bad_block, begin);
                   });
   if (first_bad_block == points.rows) return;
   const auto [row, column] = first_bad_value(points, first_bad_block);

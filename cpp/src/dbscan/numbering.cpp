@@ -2,24 +2,10 @@
 #include <numeric>
 #include <vector>
 
+#include "core/polling.hpp"
 #include "dbscan/passes.hpp"
 
 namespace covey::density {
-namespace {
-
-// Zeroes in steps, as the first touch of a large result takes too long to go without a poll.
-template <class T>
-void grow(std::vector<T>& values, std::size_t count, Team& team) {
-  constexpr std::size_t kStep = std::size_t{1} << 20;
-  values.reserve(count);
-  advise_huge_pages(values.data(), count * sizeof(T));
-  while (values.size() < count) {
-    values.resize(std::min(count, values.size() + kStep));
-    team.poll();
-  }
-}
-
-}  // namespace
 
 DbscanResult number_clusters(const Buffer<std::uint32_t>& leaders, Team& team) {
   const Blocks blocks{leaders.size(), std::size_t{1} << 15};
@@ -43,8 +29,8 @@ DbscanResult number_clusters(const Buffer<std::uint32_t>& leaders, Team& team) {
   result.n_clusters = clusters_before.back();
   // Zeroing the two is serial work, so each gets a thread if there is enough of it.
   team.for_blocks({2, blocks.number() > 1 ? 1U : 2U}, [&](std::size_t begin, std::size_t end, std::size_t) {
-    if (begin == 0) grow(result.core_rows, cores_before.back(), team);
-    if (end == 2) grow(result.labels, leaders.size(), team);
+    if (begin == 0) grow_polling(result.core_rows, cores_before.back(), 0, team);
+    if (end == 2) grow_polling(result.labels, leaders.size(), 0, team);
   });
   std::int32_t* labels = result.labels.data();
   team.for_each(blocks.number(), [&](std::size_t block, std::size_t) {

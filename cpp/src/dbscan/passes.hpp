@@ -4,6 +4,7 @@
 #include <atomic>
 #include <cstdint>
 
+#include "core/atomics.hpp"
 #include "core/weights.hpp"
 #include "covey/dbscan.hpp"
 #include "dbscan/reach.hpp"
@@ -19,12 +20,6 @@ constexpr std::uint32_t kNotCore = 0x80000000;
 
 /// A leader for each position.
 using Leaders = Buffer<std::atomic<std::uint32_t>>;
-
-inline void lower_to(std::atomic<std::uint32_t>& least, std::uint32_t value) {
-  std::uint32_t known = least.load(std::memory_order_relaxed);
-  while (value < known && !least.compare_exchange_weak(known, value, std::memory_order_relaxed)) {
-  }
-}
 
 inline Leaders no_leaders(std::size_t count, Team& team) {
   Leaders leaders(count);

@@ -20,18 +20,9 @@ constexpr std::size_t kMostAxes = 192;
 constexpr std::size_t kAxisStep = 8;
 constexpr std::size_t kTrialRows = 192;
 
-Buffer<double> packed(const Matrix<double>& rows) {
-  Buffer<double> panels(round_up(rows.rows, kPanelRows) * rows.cols);
-  for (std::size_t first = 0; first < rows.rows; first += kPanelRows) {
-    pack_panel(rows.row(first), std::min(kPanelRows, rows.rows - first), rows.cols,
-               panels.data() + first * rows.cols);
-  }
-  return panels;
-}
-
 // The dot product of each row of `a` with each row of `b`.
 Matrix<double> products(const Matrix<double>& a, const Matrix<double>& b, Team& team) {
-  const Buffer<double> panels = packed(b);
+  const Buffer<double> panels = pack_panels(b.view(), team);
   Matrix<double> result(a.rows, b.rows);
   team.for_blocks({a.rows, kPanelRows}, [&](std::size_t begin, std::size_t end, std::size_t) {
     std::array<double, kPanelRows * kPanelRows> tile;
@@ -155,7 +146,7 @@ Projection::Projection(const DataView& points, double radius, std::optional<std:
     axes_ = cheapest_axes(products(trial, axes, team), points.cols(), radius);
   }
   axes.rows = axes_;
-  panels_ = packed(axes);
+  panels_ = pack_panels(axes.view(), team);
 }
 
 Matrix<double> Projection::centered(const DataView& points, const std::vector<std::size_t>& rows) const {

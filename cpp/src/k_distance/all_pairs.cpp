@@ -56,16 +56,11 @@ class Screen {
   Screen(const Space& space, Team& team)
       : rows_(contiguous_rows(space.coordinates(unit_rows_, team), copy_, team)),
         frame_(rows_, false),
-        framed_(
-            storage_.reserve(rows_.rows, round_up(rows_.cols, simd::kernels<simd::ScreenKernels>().lanes))) {
-    FramedBuffer block;
-    for (std::size_t first = 0; first < rows_.rows; first += kBlock) {
-      const std::size_t count = std::min(kBlock, rows_.rows - first);
-      const simd::FramedRows moved = frame_.move_in(simd::pick_all(rows_.slice(first, first + count)), block);
-      std::copy_n(moved.values, count * moved.stride, from(first).values);
-      std::copy_n(moved.norms, count, from(first).norms);
-      team.poll();
-    }
+        framed_(storage_.reserve(rows_.rows, frame_.stride())) {
+    team.for_blocks({rows_.rows, round_up(rows_per_task(rows_.cols), simd::kMaxLanes)},
+                    [&](std::size_t begin, std::size_t end, std::size_t) {
+                      frame_.move_in(simd::pick_all(rows_.slice(begin, end)), rows_from(framed_, begin));
+                    });
   }
 
   /// Offers what may matter of a tile. It does nothing, and returns false, if that is much of the tile.
@@ -73,9 +68,9 @@ class Screen {
     if (!vouches_for(rows) || !vouches_for(columns) || lists.worst(rows.begin) == kInfinity) return false;
     const std::size_t width = round_up(columns.size(), simd::kMaxLanes);
     scratch.bounds.resize(rows.size() * width);
-    scratch.columns.assign(from(columns.begin), columns.size(), rows_.cols, frame_);
-    scratch.columns.lower_bounds(from(rows.begin), rows.size(), {0, columns.size()}, scratch.bounds.data(),
-                                 width);
+    scratch.columns.assign(rows_from(framed_, columns.begin), columns.size(), rows_.cols, frame_);
+    scratch.columns.lower_bounds(rows_from(framed_, rows.begin), rows.size(), {0, columns.size()},
+                                 scratch.bounds.data(), width);
     scratch.limits.resize(columns.size());
     for (std::size_t j = 0; j < columns.size(); ++j)
       scratch.limits[j] = limit_for(is_mirrored ? lists.worst(columns.begin + j) : 0);
@@ -104,12 +99,7 @@ class Screen {
   }
 
  private:
-  static constexpr std::size_t kBlock = 256;
   static constexpr std::size_t kRun = 64;
-
-  simd::FramedRows from(std::size_t row) const {
-    return {framed_.values + row * framed_.stride, framed_.norms + row, framed_.stride};
-  }
 
   // The reference sum waits on itself at each column, so several run side by side.
   void offer_pairs(const Pairs& pairs, bool is_mirrored, Shortlists& lists) const {
@@ -212,9 +202,10 @@ std::vector<double> by_tiles(const Space& space, std::size_t k, bool is_symmetri
   if (is_symmetric) {
     Shortlists lists({0, rows}, k - 1);
     const Blocks blocks{rows, std::clamp<std::size_t>(round_up(rows / 16 + 1, 256), 256, 2048)};
-    for_each_block_pair(blocks, team, [&](RowRange first, RowRange second, std::size_t worker) {
-      search.offer(first, second, first.begin != second.begin, lists, worker);
-    });
+    for_each_block_pair(blocks, "measuring pairs", team,
+                        [&](RowRange first, RowRange second, std::size_t worker) {
+                          search.offer(first, second, first.begin != second.begin, lists, worker);
+                        });
     finish({0, rows}, lists);
     return distances;
   }

@@ -16,13 +16,6 @@ namespace {
 
 constexpr std::int32_t kMixed = -1;
 
-// Subtrees, each a task. They follow from the tree alone, so that sums do not depend on the thread count.
-void list_subtrees(TreeNode node, std::size_t most_leaves, std::vector<TreeNode>& subtrees) {
-  if (node.leaves <= most_leaves) return subtrees.push_back(node);
-  list_subtrees(node.left(), most_leaves, subtrees);
-  list_subtrees(node.right(), most_leaves, subtrees);
-}
-
 template <class T, std::size_t Cols>
 class BoxAssigner final : public Assigner {
  public:
@@ -152,7 +145,7 @@ class BoxAssigner final : public Assigner {
   const Weights& weights_;
   const Matrix<double>& centers_;
   Team& team_;
-  std::vector<TreeNode> subtrees_;
+  std::vector<TreeNode> subtrees_;      // the tasks, which follow from the tree alone
   Buffer<std::int32_t> owners_;         // for each node: the centre of all its rows, or kMixed
   Buffer<std::int32_t> placed_labels_;  // in the tree's order
   std::vector<std::int32_t> labels_;

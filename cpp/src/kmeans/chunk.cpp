@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "core/rows.hpp"
+#include "core/split_mix.hpp"
 #include "kmeans/columns.hpp"
 #include "search/center_distances.hpp"
 
@@ -14,13 +15,9 @@ namespace {
 
 enum ListColumn : std::size_t { kKey, kRow, kCluster, kWeight, kValues };
 
-// A number in (0, 1) from SplitMix64 (Steele, Lea and Flood 2014), whose stream can be entered at any row, so
-// that draws do not depend on where chunks begin.
+// A number in (0, 1) for each row, which does not depend on where chunks begin.
 double uniform_at(std::uint64_t seed, std::uint64_t row) {
-  std::uint64_t bits = seed + (row + 1) * 0x9E3779B97F4A7C15;
-  bits = (bits ^ bits >> 30) * 0xBF58476D1CE4E5B9;
-  bits = (bits ^ bits >> 27) * 0x94D049BB133111EB;
-  return (static_cast<double>(static_cast<std::int64_t>((bits ^ bits >> 31) >> 12)) + 0.5) * 0x1p-52;
+  return (static_cast<double>(static_cast<std::int64_t>(SplitMix(seed, row).next() >> 12)) + 0.5) * 0x1p-52;
 }
 
 Matrix<double> as_row(std::vector<double> values) {

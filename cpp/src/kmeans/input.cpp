@@ -7,6 +7,7 @@
 #include "core/checks.hpp"
 #include "core/machine.hpp"
 #include "kmeans/seeding.hpp"
+#include "search/directions.hpp"
 
 namespace covey {
 
@@ -57,8 +58,7 @@ Matrix<double> given_start(const DataView& start, const Points& points, std::siz
           start.cols(), ") does not match the number of features of the data ", points.cols(), ".");
   Matrix<double> centers = checked_copy(start, "init");
   for (std::size_t row = 0; points.scales != nullptr && row < centers.rows; ++row) {
-    require(normalise(centers.row(row), centers.cols), "Row ", row,
-            " of init is a zero vector, which has no direction for the cosine metric.");
+    if (!normalise(centers.row(row), centers.cols)) refuse_zero_row("init", row);
   }
   return centers;
 }

@@ -92,7 +92,7 @@ LvqModel lvq(const DataView& points, Span<std::int32_t> labels, const LvqOptions
   prepare_model(model, examples, options, random, team);
   std::uint32_t seed = 0;
   if (options.shuffle) random.words(&seed, 1);
-  std::uint64_t shuffle_state = seed;
+  SplitMix shuffles(seed);
 
   const double rate = first_rate(options, examples, model.labels.size());
   const double least_move = options.tol * examples.typical_variance();
@@ -102,7 +102,7 @@ LvqModel lvq(const DataView& points, Span<std::int32_t> labels, const LvqOptions
   Trainer trainer(model, examples, options);
   team.begin_stage("LVQ", options.max_iter);
   while (model.n_iter < options.max_iter) {
-    if (options.shuffle) shuffle_rows(examples.order, shuffle_state, team);
+    if (options.shuffle) shuffle_rows(examples.order, shuffles, team);
     const std::vector<double> before = model.prototypes.values;
     const double decay = 1 - static_cast<double>(model.n_iter++) / static_cast<double>(options.max_iter);
     errors = trainer.pass(rate, decay, team);

@@ -103,18 +103,14 @@ double Trainer::pass(double rate, double decay, Team& team) {
   return misclassified;
 }
 
-void shuffle_rows(Buffer<std::uint32_t>& order, std::uint64_t& state, Team& team) {
+void shuffle_rows(Buffer<std::uint32_t>& order, SplitMix& stream, Team& team) {
   std::uint32_t* rows = order.data();
   const Blocks blocks{order.size(), 1 << 18};
   for (std::size_t block = 0; block < blocks.number(); ++block) {
-    std::uint64_t counter = state;
-    for (std::size_t i = blocks.begin(block); i < blocks.end(block); ++i) {
-      std::uint64_t bits = counter += 0x9E3779B97F4A7C15U;
-      bits = (bits ^ bits >> 30) * 0xBF58476D1CE4E5B9U;
-      bits = (bits ^ bits >> 27) * 0x94D049BB133111EBU;
-      std::swap(rows[i], rows[(bits >> 32) * (i + 1) >> 32]);
-    }
-    state = counter;
+    SplitMix draws = stream;  // a local copy stays in a register
+    for (std::size_t i = blocks.begin(block); i < blocks.end(block); ++i)
+      std::swap(rows[i], rows[(draws.next_upper() >> 32) * (i + 1) >> 32]);
+    stream = draws;
     team.poll();
   }
 }

@@ -4,6 +4,7 @@
 #include <cstdint>
 
 #include "core/buffer.hpp"
+#include "core/split_mix.hpp"
 #include "core/team.hpp"
 #include "covey/lvq.hpp"
 #include "lvq/examples.hpp"
@@ -31,8 +32,7 @@ class Trainer {
   simd::LvqScratch scratch_{};
 };
 
-/// Shuffles by Fisher and Yates's method, with draws from SplitMix64, whose `state` it advances. A Mersenne
-/// twister's draw would cost about as much as a step of training.
-void shuffle_rows(Buffer<std::uint32_t>& order, std::uint64_t& state, Team& team);
+/// Fisher and Yates's method. A Mersenne twister's draw would cost about as much as a step of training.
+void shuffle_rows(Buffer<std::uint32_t>& order, SplitMix& stream, Team& team);
 
 }  // namespace covey

@@ -12,6 +12,11 @@
 
 namespace covey {
 
+/// The rows from `first` on.
+inline simd::FramedRows rows_from(const simd::FramedRows& rows, std::size_t first) {
+  return {rows.values + first * rows.stride, rows.norms + first, rows.stride};
+}
+
 /// Storage for rows in a frame.
 class FramedBuffer {
  public:
@@ -32,6 +37,8 @@ class Frame {
 
   const double* origin() const { return origin_.data(); }
   double scale() const { return scale_; }
+  /// The length of a row in the frame: a whole number of vectors.
+  std::size_t stride() const { return origin_.size(); }
 
   /// A float32 squared distance by expanded squares is off by at most this share of ‖x‖² + ‖c‖².
   float error() const { return error_; }
@@ -42,12 +49,17 @@ class Frame {
   /// False when there are so many columns that the error bound says nothing.
   bool is_usable() const { return error_ < 0.01F; }
 
+  /// It writes a whole number of vectors of norms.
+  template <class T>
+  simd::FramedRows move_in(const simd::PickedRows<T>& rows, const simd::FramedRows& out) const {
+    simd::kernels<simd::FrameKernels<T>>().to_frame(rows, {origin_.data(), float_origin_.data(), scale_},
+                                                    out);
+    return out;
+  }
+
   template <class T>
   simd::FramedRows move_in(const simd::PickedRows<T>& rows, FramedBuffer& buffer) const {
-    const simd::FramedRows framed = buffer.reserve(rows.count, origin_.size());
-    simd::kernels<simd::FrameKernels<T>>().to_frame(rows, {origin_.data(), float_origin_.data(), scale_},
-                                                    framed);
-    return framed;
+    return move_in(rows, buffer.reserve(rows.count, stride()));
   }
 
   /// A float32 at least, or at most, the distance in the frame whose square outside it is `squared`.

@@ -88,8 +88,7 @@ simd::FramedRows NearestCenters::coarsen(const simd::PickedRows<T>& rows, Neares
   for (std::size_t first = 0; first < rows.count; first += simd::kMaxLanes) {
     const simd::PickedRows<T> part =
         simd::part_of(rows, first, std::min(simd::kMaxLanes, rows.count - first));
-    kernels_.coarsen(frame_.move_in(part, scratch.framed), part.count, rows.cols,
-                     {coarse.values + first * coarse.stride, coarse.norms + first, coarse.stride});
+    kernels_.coarsen(frame_.move_in(part, scratch.framed), part.count, rows.cols, rows_from(coarse, first));
   }
   return coarse;
 }

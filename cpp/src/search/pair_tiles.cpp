@@ -19,6 +19,16 @@ void pack_panel(const double* rows, std::size_t count, std::size_t cols, double*
   }
 }
 
+Buffer<double> pack_panels(const MatrixView<double>& rows, Team& team) {
+  Buffer<double> panels(round_up(rows.rows, kPanelRows) * rows.cols);
+  const Blocks blocks{rows.rows, round_up(rows_per_task(4 * rows.cols), kPanelRows)};
+  team.for_blocks(blocks, [&](std::size_t begin, std::size_t end, std::size_t) {
+    for (; begin < end; begin += kPanelRows)
+      pack_panel(rows.row(begin), std::min(kPanelRows, end - begin), rows.cols, &panels[begin * rows.cols]);
+  });
+  return panels;
+}
+
 void reduced_to_panel(const Geometry& geometry, const double* rows, std::size_t count, std::size_t cols,
                       const double* panel, double* out, std::size_t stride, Rounding rounding) {
   if (const Norm norm = geometry.norm(); norm != Norm::lp) {
@@ -146,8 +156,7 @@ void ScreenedTiles::assign(const simd::FramedRows& rows, std::size_t count, std:
 void ScreenedTiles::update(const simd::FramedRows& rows, std::size_t count, std::size_t row) {
   const auto& kernels = simd::kernels<simd::ScreenKernels>();
   const std::size_t first = row - row % kernels.lanes;
-  kernels.fine.pack_panel({rows.values + first * rows.stride, rows.norms + first, rows.stride},
-                          std::min(kernels.lanes, count - first), cols_, error_,
+  kernels.fine.pack_panel(rows_from(rows, first), std::min(kernels.lanes, count - first), cols_, error_,
                           panels_.data() + first * (cols_ + simd::kPanelHeader));
 }
 

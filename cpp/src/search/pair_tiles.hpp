@@ -53,6 +53,9 @@ class PairTiles {
 /// Lays out up to `simd::kPanelRows` rows in C order as a panel. The last row fills the spare lanes.
 void pack_panel(const double* rows, std::size_t count, std::size_t cols, double* panel);
 
+/// All the rows, which are in C order, as one panel after another.
+Buffer<double> pack_panels(const MatrixView<double>& rows, Team& team);
+
 /// The reduced distances from `count` rows in C order to each point of a panel, under any norm.
 void reduced_to_panel(const Geometry& geometry, const double* rows, std::size_t count, std::size_t cols,
                       const double* panel, double* out, std::size_t stride,

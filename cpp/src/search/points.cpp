@@ -6,6 +6,7 @@
 #include <numeric>
 
 #include "core/checks.hpp"
+#include "search/directions.hpp"
 #include "simd/center_kernels.hpp"
 
 namespace covey {
@@ -95,8 +96,7 @@ Buffer<double> unit_scales(const DataView& data, Team& team) {
   if (ordinary) return scales;
   if (!data.is_sparse()) check_values(data, team);
   for (std::size_t row = 0; row < scales.size(); ++row) {
-    require(std::isfinite(scales[row]), "Row ", row,
-            " of X is a zero vector, which has no direction for the cosine metric: drop it.");
+    if (!std::isfinite(scales[row])) refuse_zero_row("X", row);
   }
   return scales;
 }

@@ -6,9 +6,11 @@
 #include <limits>
 #include <utility>
 
+#include "core/atomics.hpp"
 #include "core/checks.hpp"
 #include "core/rows.hpp"
 #include "covey/errors.hpp"
+#include "search/directions.hpp"
 #include "search/row_pairs.hpp"
 
 namespace covey {
@@ -58,9 +60,7 @@ std::size_t first_row_where(std::size_t rows, std::size_t cost, Team& team, cons
   std::atomic<std::size_t> first{rows};
   team.for_blocks({rows, rows_per_task(cost)}, [&](std::size_t begin, std::size_t end, std::size_t) {
     while (begin < end && !is_bad(begin)) ++begin;
-    std::size_t known = first;
-    while (begin < std::min(end, known) && !first.compare_exchange_weak(known, begin)) {
-    }
+    if (begin < end) lower_to(first, begin);
   });
   return first;
 }
@@ -152,7 +152,7 @@ Space::Space(const DataView& points, const Metric& metric, Team& team) : Geometr
   } else if (kind() == MetricKind::cosine) {
     const std::size_t row =
         first_row_where(rows(), 16, team, [&](std::size_t i) { return is_zero_row(points, i); });
-    require(row == rows(), "Row ", row, " of X is a zero vector, which has no cosine distance: drop it.");
+    if (row < rows()) refuse_zero_row("X", row);
   }
 }
 

@@ -8,6 +8,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <vector>
 
 #include "core/buffer.hpp"
 #include "core/team.hpp"
@@ -47,6 +48,13 @@ void for_each_node_upward(TreeNode top, const Body& body) {
     for_each_node_upward(top.right(), body);
   }
   body(top);
+}
+
+/// Appends, from left to right, the highest nodes from `top` down that have at most `most_leaves` leaves.
+inline void list_subtrees(TreeNode top, std::size_t most_leaves, std::vector<TreeNode>& subtrees) {
+  if (top.leaves <= most_leaves) return subtrees.push_back(top);
+  list_subtrees(top.left(), most_leaves, subtrees);
+  list_subtrees(top.right(), most_leaves, subtrees);
 }
 
 /// Sees each small subtree while it is in the cache, on any thread: a copy of its rows, and their order.

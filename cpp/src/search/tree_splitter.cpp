@@ -21,12 +21,6 @@ constexpr int kMostTieBreaks = 32;
 
 std::size_t sample_size(std::size_t count) { return std::clamp<std::size_t>(count / 16, 16, kMostSamples); }
 
-void descend(TreeNode node, std::uint32_t most_leaves, std::vector<TreeNode>& parts) {
-  if (node.leaves <= most_leaves) return parts.push_back(node);
-  descend(node.left(), most_leaves, parts);
-  descend(node.right(), most_leaves, parts);
-}
-
 // Buckets of equal width, with the tails in the outer two. For a scale of 0: below, at and above `low`.
 struct Bucketing {
   double low;
@@ -178,7 +172,7 @@ void TreeSplitter::split(const MatrixView<T>& points, TreeNode node, std::uint32
   int levels = 0;
   const std::size_t j = choose_column(points, node, order, count, levels);
   const std::size_t first = parts.size();
-  descend(node, node.left().leaves >> (levels - 1), parts);
+  list_subtrees(node, node.left().leaves >> (levels - 1), parts);
   cuts_.clear();
   for (std::size_t i = first + 1; i < parts.size(); ++i)
     cuts_.push_back((parts[i].first_leaf - node.first_leaf) * leaf_rows_);

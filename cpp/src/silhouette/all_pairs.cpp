@@ -110,21 +110,22 @@ Standings from_each_pair(const SortedRows& sorted, Team& team) {
   SumTable table(clusters, team);
   PerWorker<Buffer<double>> panels(team.size(), Buffer<double>(kPanelRows * sorted.dims(), 0.0));
   PerWorker<Buffer<double>> row_sums(team.size(), Buffer<double>(blocks.size + simd::kMaxLanes, 0.0));
-  for_each_block_pair(blocks, team, [&](RowRange first, RowRange second, std::size_t worker) {
-    double* mirrored = first.begin == second.begin ? nullptr : row_sums[worker].data();
-    clusters.for_each_run(first, [&](std::size_t panel_cluster, RowRange members) {
-      for (std::size_t begin = members.begin; begin < members.end; begin += kPanelRows) {
-        const RowRange points{begin, std::min(members.end, begin + kPanelRows)};
-        pack_panel(sorted.row(begin), points.size(), sorted.dims(), panels[worker].data());
-        clusters.for_each_run(second, [&](std::size_t cluster, RowRange run) {
-          table.add(cluster, points,
-                    sorted.sums(panels[worker].data(), points.size(), run, team, mirrored).data());
-          if (mirrored != nullptr) table.add(panel_cluster, run, mirrored);
+  for_each_block_pair(
+      blocks, "measuring pairs", team, [&](RowRange first, RowRange second, std::size_t worker) {
+        double* mirrored = first.begin == second.begin ? nullptr : row_sums[worker].data();
+        clusters.for_each_run(first, [&](std::size_t panel_cluster, RowRange members) {
+          for (std::size_t begin = members.begin; begin < members.end; begin += kPanelRows) {
+            const RowRange points{begin, std::min(members.end, begin + kPanelRows)};
+            pack_panel(sorted.row(begin), points.size(), sorted.dims(), panels[worker].data());
+            clusters.for_each_run(second, [&](std::size_t cluster, RowRange run) {
+              table.add(cluster, points,
+                        sorted.sums(panels[worker].data(), points.size(), run, team, mirrored).data());
+              if (mirrored != nullptr) table.add(panel_cluster, run, mirrored);
+            });
+            team.poll();
+          }
         });
-        team.poll();
-      }
-    });
-  });
+      });
   return table.standings([&](std::size_t position) { return clusters.row_at(position); }, team);
 }
 
@@ -134,17 +135,18 @@ Standings from_each_tile(const Space& space, const Clusters& clusters, Team& tea
   PerWorker<Band> bands(team.size(), Band(space, tiles, clusters, team));
   const std::size_t least = space.metric().is_thread_safe ? kCustomTile : 64;
   const Blocks blocks{space.rows(), std::clamp<std::size_t>(round_up(space.rows() / 12, least), least, 2048)};
-  for_each_block_pair(blocks, team, [&](RowRange first, RowRange second, std::size_t worker) {
-    Band& band = bands[worker];
-    for (std::size_t begin = first.begin; begin < first.end; begin += band.rows()) {
-      const RowRange rows{begin, std::min(first.end, begin + band.rows())};
-      band.sum(rows, second, [&](std::size_t row, RowRange columns, const double* distances) {
-        if (first.begin != second.begin) table.add(clusters.of_row(row), columns, distances);
+  for_each_block_pair(
+      blocks, "measuring pairs", team, [&](RowRange first, RowRange second, std::size_t worker) {
+        Band& band = bands[worker];
+        for (std::size_t begin = first.begin; begin < first.end; begin += band.rows()) {
+          const RowRange rows{begin, std::min(first.end, begin + band.rows())};
+          band.sum(rows, second, [&](std::size_t row, RowRange columns, const double* distances) {
+            if (first.begin != second.begin) table.add(clusters.of_row(row), columns, distances);
+          });
+          for (std::size_t cluster = 0; cluster < clusters.count(); ++cluster)
+            table.add(cluster, rows, band.sums(cluster));
+        }
       });
-      for (std::size_t cluster = 0; cluster < clusters.count(); ++cluster)
-        table.add(cluster, rows, band.sums(cluster));
-    }
-  });
   return table.standings([](std::size_t row) { return row; }, team);
 }
 
