@@ -30,10 +30,10 @@ enum class Linkage {
 /// How nearest clusters are found. It changes only speed and the choice among ties, and gives way where the
 /// linkage and the metric rule it out.
 enum class AgnesStrategy {
-  automatic,
-  tree,    ///< a KD-tree, for few columns
-  screen,  ///< all pairs in float32, rechecked in float64
-  matrix,  ///< all pairs in float64
+  automatic,  ///< by the number of rows and columns, and by trial searches
+  tree,       ///< a KD-tree, for few columns
+  screen,     ///< all pairs in float32, rechecked in float64
+  matrix,     ///< all pairs in float64
 };
 
 /// How `Dendrogram::children` lists the two nodes of a merge.
@@ -43,8 +43,9 @@ enum class ChildOrder {
   none,  ///< not at all
 };
 
+/// The options of `agnes` and `agnes_condensed`.
 struct AgnesOptions {
-  Linkage linkage = Linkage::ward;
+  Linkage linkage = Linkage::ward;  ///< the distance between two clusters
   /// Of a precomputed matrix, only the part above the diagonal counts, and it may be negative.
   Metric metric;
   /// One weight a row, or empty for all ones. A row of weight 0 joins its nearest weighted row at height 0.
@@ -54,8 +55,8 @@ struct AgnesOptions {
   std::optional<DataView> connectivity;
   /// Flips subtrees to minimise the distances between successive leaves. It takes cubic time at worst.
   bool optimal_ordering = false;
-  ChildOrder child_order = ChildOrder::automatic;
-  AgnesStrategy strategy = AgnesStrategy::automatic;
+  ChildOrder child_order = ChildOrder::automatic;     ///< for `Dendrogram::children`
+  AgnesStrategy strategy = AgnesStrategy::automatic;  ///< a speed hint
 };
 
 /// Nodes 0 to n − 1 are the rows, and merge i makes node n + i.
@@ -68,7 +69,7 @@ struct Dendrogram {
   std::size_t n_connected_components = 1;
 };
 
-/// One row gives a tree without merges.
+/// The tree of dense or sparse points. One row gives a tree without merges.
 Dendrogram agnes(const DataView& points, const AgnesOptions& options = {}, const Execution& execution = {});
 
 /// The same from one row of n(n − 1)/2 distances, in the order (0, 1), (0, 2), …, (1, 2), … It does not use

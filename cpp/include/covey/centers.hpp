@@ -9,8 +9,9 @@
 
 namespace covey {
 
+/// How far a row is from a centre.
 enum class CenterMetric {
-  euclidean,
+  euclidean,  ///< inertia adds up squared distances
   /// Rows count as scaled to unit length, and centres have unit length. A distance is 1 − cos, taken as half
   /// the squared distance between the two, and inertia adds up such distances.
   cosine,
@@ -18,12 +19,13 @@ enum class CenterMetric {
 
 /// A dense matrix of centres, with the metric that they were fitted under. A matrix converts to it.
 struct Centers {
+  /// `matrix` is a Matrix, a MatrixView or a DataView. It is not copied.
   template <class Dense>
   Centers(const Dense& matrix, CenterMetric fitted_under = CenterMetric::euclidean)
       : rows(matrix), metric(fitted_under) {}
 
-  DataView rows;
-  CenterMetric metric;
+  DataView rows;        ///< one centre a row
+  CenterMetric metric;  ///< for distances to them
 };
 
 /// The index of each row's nearest centre, the lowest among equals.

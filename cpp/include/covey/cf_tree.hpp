@@ -16,6 +16,7 @@
 
 namespace covey {
 
+/// The options of a CfTree.
 struct CfTreeOptions {
   /// The largest radius of a subcluster: the root of its rows' mean squared distance from their mean.
   double threshold = 0.5;
@@ -27,8 +28,8 @@ struct CfTreeOptions {
 
 /// Cluster features, one a row.
 struct Subclusters {
-  Matrix<double> centers;
-  std::vector<double> weights;
+  Matrix<double> centers;       ///< the weighted means
+  std::vector<double> weights;  ///< the number of rows, or their total weight
   /// The weighted sum of squared distances from a subcluster's rows to its centre.
   std::vector<double> scatters;
 };
@@ -37,10 +38,10 @@ struct Subclusters {
 struct CfTreeState {
   /// With the threshold as it stands.
   CfTreeOptions options;
-  std::vector<std::uint64_t> node_sizes;
-  /// Of every entry, node after node.
+  std::vector<std::uint64_t> node_sizes;  ///< the entries in each node
+  /// The mean of every entry, node after node.
   Matrix<double> means;
-  std::vector<double> weights;
+  std::vector<double> weights;  ///< of every entry
   /// Of the leaves' entries, which are the last ones.
   std::vector<double> scatters;
   /// The leaves in the order of `subclusters()`, numbered from the first leaf in `node_sizes`.
@@ -50,9 +51,11 @@ struct CfTreeState {
 /// A call that throws, be it for bad input or from the progress callback, leaves the tree as it was.
 class CfTree {
  public:
+  /// An empty tree for rows of `cols` columns.
   explicit CfTree(std::size_t cols, const CfTreeOptions& options = {});
   /// Checks `state`, and carries on exactly as the tree that it came from.
   explicit CfTree(const CfTreeState& state);
+  /// A copy is independent of its original. A tree that was moved from may only be assigned to or destroyed.
   CfTree(const CfTree& other);
   CfTree(CfTree&& other) noexcept;
   CfTree& operator=(CfTree other) noexcept;
@@ -69,8 +72,10 @@ class CfTree {
 
   /// The leaves' entries, in scikit-learn's order.
   Subclusters subclusters() const;
+  /// For storing the tree, or sending it to another process.
   CfTreeState state() const;
 
+  /// The columns of a row.
   std::size_t cols() const;
   /// The number of subclusters.
   std::size_t size() const;

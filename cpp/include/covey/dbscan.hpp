@@ -16,25 +16,29 @@
 
 namespace covey {
 
+/// The label of a row that is in no cluster.
 constexpr std::int32_t kNoise = -1;
 
+/// The options of `dbscan`.
 struct DbscanOptions {
   /// The greatest distance between neighbours.
   double eps = 0.5;
-  std::size_t min_samples = 5;
-  Metric metric;
+  std::size_t min_samples = 5;  ///< the weight within eps, its own included, that makes a row a core
+  Metric metric;                ///< in whose units eps is
   /// One weight a row, or empty for all ones. A row of weight 0 gets a label, but is never a core.
   Span<double> sample_weight;
 };
 
+/// What `dbscan` returns.
 struct DbscanResult {
   /// A cluster's number for each row, or kNoise.
   std::vector<std::int32_t> labels;
   /// The rows that are cores, in rising order.
   std::vector<std::int64_t> core_rows;
-  std::size_t n_clusters = 0;
+  std::size_t n_clusters = 0;  ///< not counting noise
 };
 
+/// The points may be dense or sparse. Under a precomputed metric they are a square matrix.
 DbscanResult dbscan(const DataView& points, const DbscanOptions& options, const Execution& execution = {});
 
 /// Labels new rows as DBSCAN labels a border row. Several threads may use one predictor at once.

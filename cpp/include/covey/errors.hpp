@@ -11,6 +11,7 @@ namespace covey {
 /// One value of the points is unusable. The message reads "<problem> at row <row>, column <column>".
 class BadValue : public std::invalid_argument {
  public:
+  /// Rows and columns count from 0.
   BadValue(const std::string& problem, std::size_t row, std::size_t column)
       : std::invalid_argument(problem + " at row " + std::to_string(row) + ", column " +
                               std::to_string(column)),
@@ -28,6 +29,7 @@ class BadValue : public std::invalid_argument {
 /// A job was refused before it started, because it needs more memory than the process can have.
 class TooLarge : public std::bad_alloc {
  public:
+  /// The message gives the size that the job needs, and what to do instead.
   explicit TooLarge(const std::string& message) : message_(message) {}
   const char* what() const noexcept override { return message_.what(); }
 

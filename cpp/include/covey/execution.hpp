@@ -7,10 +7,11 @@
 
 namespace covey {
 
+/// A report from a running call.
 struct Progress {
   const char* stage = "";  ///< such as "k-means++"; a string literal
-  std::size_t done = 0;
-  std::size_t total = 0;
+  std::size_t done = 0;    ///< the steps of this stage that are finished
+  std::size_t total = 0;   ///< its steps at most
 };
 
 /// The optional last argument of every algorithm.

@@ -15,8 +15,9 @@ namespace covey {
 std::vector<double> k_distances(const DataView& points, std::size_t k, const Metric& metric = {},
                                 const Execution& execution = {});
 
+/// What `suggest_eps` returns.
 struct EpsSuggestion {
-  double eps = 0;
+  double eps = 0;  ///< the knee of the curve
   /// The k-distances in rising order.
   std::vector<double> curve;
 };

@@ -14,28 +14,30 @@ namespace covey {
 
 /// Row i of each matrix is for query i: nearest first, and the lowest row first among equals.
 struct NearestRows {
-  Matrix<std::int32_t> rows;
-  Matrix<double> distances;
+  Matrix<std::int32_t> rows;  ///< of the indexed points
+  Matrix<double> distances;   ///< under the tree's metric
 };
 
 /// The rows for query i, in rising order, run from `rows[starts[i]]` up to `rows[starts[i + 1]]`.
 struct RowLists {
-  std::vector<std::size_t> starts;
-  std::vector<std::int32_t> rows;
+  std::vector<std::size_t> starts;  ///< one more than there are queries
+  std::vector<std::int32_t> rows;   ///< of the indexed points
 };
 
-/// It never changes once built, so copies share it and several threads may query it at once.
+/// An index of points. It never changes, so copies share it and several threads may query it at once.
 class KdTree {
  public:
   /// Copies the points, which must be dense. The metric may be any but a precomputed or custom one.
   explicit KdTree(const DataView& points, const Metric& metric = {}, const Execution& execution = {});
 
+  /// The shape of the indexed points.
   std::size_t rows() const;
   std::size_t cols() const;
 
+  /// The k nearest rows to each query, for k from 1 to `rows()`.
   NearestRows nearest(const DataView& queries, std::size_t k, const Execution& execution = {}) const;
 
-  /// These two include the rows at exactly `radius`.
+  /// How many rows are at `radius` or nearer to each query, and which.
   std::vector<std::size_t> count_within(const DataView& queries, double radius,
                                         const Execution& execution = {}) const;
   RowLists within(const DataView& queries, double radius, const Execution& execution = {}) const;

@@ -16,6 +16,7 @@
 
 namespace covey {
 
+/// Which prototypes a row moves, and how.
 enum class LvqRule {
   lvq1,    ///< the nearest prototype moves towards a row of its class, and away from any other
   olvq1,   ///< LVQ1 with a rate for each prototype, which falls when it is right and rises when it is wrong
@@ -24,21 +25,23 @@ enum class LvqRule {
   glvq,    ///< the nearest of the row's class and the nearest of the others move, by a soft margin's gradient
 };
 
+/// Where the prototypes start.
 enum class LvqInit {
   kmeans,  ///< k-means centres of each class
   random,  ///< distinct rows of each class, drawn in proportion to their weights
 };
 
+/// The options of `lvq` and `lvq_partial_fit`.
 struct LvqOptions {
-  LvqRule rule = LvqRule::lvq1;
+  LvqRule rule = LvqRule::lvq1;  ///< which prototypes a row moves
   /// A class with fewer rows gets one prototype a row.
   std::size_t prototypes_per_class = 1;
   /// When not empty, entry c replaces `prototypes_per_class` for class c.
   std::vector<std::size_t> prototypes_by_class;
-  LvqInit init = LvqInit::kmeans;
+  LvqInit init = LvqInit::kmeans;  ///< where they start
   /// When it has rows, training starts here, whatever the three above say. Every class needs a prototype.
   DataView initial_prototypes;
-  Span<std::int32_t> prototype_labels;
+  Span<std::int32_t> prototype_labels;  ///< the class of each of those
   /// The rate of the first epoch, in (0, 1]. Unset, it suits the rule and the number of rows, and `lvq`
   /// returns earlier prototypes if the last ones misclassify clearly more of the rows.
   std::optional<double> learning_rate;
@@ -52,13 +55,14 @@ struct LvqOptions {
   double window = 0.3;
   /// LVQ3: the share of the rate by which two prototypes of the row's class move.
   double epsilon = 0.1;
-  RandomState random_state;
+  RandomState random_state;  ///< for the start and the shuffles
   /// One weight a row, or empty for all ones. A row of weight w steps by 1 − (1 − rate)^w.
   Span<double> sample_weight;
 };
 
+/// What `lvq` returns, and `lvq_partial_fit` carries on from.
 struct LvqModel {
-  Matrix<double> prototypes;
+  Matrix<double> prototypes;  ///< one a row
   /// The class of each prototype.
   std::vector<std::int32_t> labels;
   /// OLVQ1's rate for each prototype. The rate of the epoch caps it.

@@ -11,11 +11,12 @@ namespace covey {
 /// The mean radius of the Earth in metres, which `MetricKind::geo` takes for a sphere.
 constexpr double kEarthRadius = 6371008.8;
 
+/// With d for the differences between two rows.
 enum class MetricKind {
-  euclidean,
-  sqeuclidean,
-  manhattan,
-  chebyshev,
+  euclidean,    ///< the root of the sum of d²
+  sqeuclidean,  ///< the sum of d²
+  manhattan,    ///< the sum of |d|
+  chebyshev,    ///< the greatest |d|
   minkowski,    ///< with the power `Metric::p`
   cosine,       ///< one minus the cosine of the angle; a zero row is refused
   haversine,    ///< rows are latitude and longitude in radians, and distances are radians
@@ -26,38 +27,42 @@ enum class MetricKind {
 
 /// The rows from `begin` up to, but not including, `end`.
 struct RowRange {
-  std::size_t begin = 0;
-  std::size_t end = 0;
+  std::size_t begin = 0;  ///< the first row
+  std::size_t end = 0;    ///< one past the last
 
+  /// The number of rows.
   std::size_t size() const { return end - begin; }
 };
 
 /// What a custom metric computes from the differences d between two rows, if it is one of these.
 struct Formula {
+  /// The formulas that DBSCAN knows.
   enum class Kind {
-    none,
+    none,                ///< the metric is none of these
     weights,             ///< the p-th root of the sum of `values[j]` |d[j]|^p
     variances,           ///< the root of the sum of d[j]^2 / `values[j]`
     inverse_covariance,  ///< the root of d' V d, where `values` holds the square matrix V
   };
 
-  Kind kind = Kind::none;
-  std::vector<double> values;
+  Kind kind = Kind::none;      ///< which of them
+  std::vector<double> values;  ///< one for each column, or V in C order
 };
 
+/// A MetricKind converts to it.
 struct Metric {
   /// Writes the distance from each row in `from` to each row in `to`, in C order. It must be symmetric.
   using Distances = std::function<void(RowRange from, RowRange to, double* out)>;
 
+  /// Euclidean; a built-in metric, with its power if it is Minkowski's; or a custom one.
   Metric() = default;
   Metric(MetricKind metric_kind, double power = 2) : kind(metric_kind), p(power) {}
   explicit Metric(Distances block_function)
       : kind(MetricKind::custom), distances(std::move(block_function)) {}
 
-  MetricKind kind = MetricKind::euclidean;
-  /// Above 0, and possibly infinite.
+  MetricKind kind = MetricKind::euclidean;  ///< which metric
+  /// Minkowski's power: above 0, and possibly infinite.
   double p = 2;
-  Distances distances;
+  Distances distances;  ///< for a custom metric
   /// Whether several threads may call `distances` at once. If not, the whole job runs on the calling thread.
   bool is_thread_safe = false;
   /// Whether `distances` copes with missing values, so that the points need no check.

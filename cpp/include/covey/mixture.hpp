@@ -23,16 +23,18 @@ enum class CovarianceType {
   spherical,  ///< k: a variance for each component
 };
 
+/// A fitted model with k components. One may also be put together by hand.
 struct Mixture {
-  CovarianceType covariance_type = CovarianceType::full;
-  std::vector<double> weights;
-  Matrix<double> means;
+  CovarianceType covariance_type = CovarianceType::full;  ///< gives the last two their shapes
+  std::vector<double> weights;                            ///< each component's share
+  Matrix<double> means;                                   ///< one a row
   /// Only for the caller to read: the functions below go by `precisions_cholesky`.
   std::vector<double> covariances;
   /// Upper triangular U for which U Uᵀ is the inverse covariance; 1 / √variance for diag and spherical.
   std::vector<double> precisions_cholesky;
 };
 
+/// Where a run starts.
 enum class MixtureInit {
   kmeans,            ///< the clusters of one k-means run
   plus_plus,         ///< one row a component, picked by greedy k-means++
@@ -40,34 +42,37 @@ enum class MixtureInit {
   random_from_data,  ///< one random row a component
 };
 
+/// The options of `gaussian_mixture`.
 struct GaussianMixtureOptions {
-  std::size_t n_components = 1;
-  CovarianceType covariance_type = CovarianceType::full;
+  std::size_t n_components = 1;                           ///< at most the number of rows of positive weight
+  CovarianceType covariance_type = CovarianceType::full;  ///< the form of the covariances
   /// A run stops once a round changes the mean log-likelihood by less than this.
   double tol = 1e-3;
   /// Added to every variance. With 0, a singular covariance is an error.
   double reg_covar = 1e-6;
-  /// 0 returns the start.
+  /// The most rounds in one run. 0 returns the start.
   std::size_t max_iter = 100;
   /// Runs, of which the one with the highest likelihood is kept.
   std::size_t n_init = 1;
-  MixtureInit init = MixtureInit::kmeans;
+  MixtureInit init = MixtureInit::kmeans;  ///< where each run starts
   /// Each of these three that is not empty replaces that part of the start.
   Span<double> weights_init;
-  DataView means_init;
-  Span<double> precisions_init;
+  DataView means_init;           ///< one a row
+  Span<double> precisions_init;  ///< inverse covariances, shaped as CovarianceType says
   /// When set, the one run carries on from this mixture, whose fit ended at `warm_lower_bound`.
   const Mixture* warm_start = nullptr;
+  /// The first round is compared with it, to test for convergence.
   double warm_lower_bound = -std::numeric_limits<double>::infinity();
-  RandomState random_state;
+  RandomState random_state;  ///< for the starts
   /// One weight a row, or empty for all ones.
   Span<double> sample_weight;
   /// Progress reports count the rounds in steps of this many.
   std::size_t verbose_interval = 1;
 };
 
+/// What `gaussian_mixture` returns.
 struct GaussianMixtureResult {
-  Mixture model;
+  Mixture model;  ///< of the best run
   /// The inverses of `model.covariances`.
   std::vector<double> precisions;
   /// Each row's most probable component.
@@ -76,10 +81,11 @@ struct GaussianMixtureResult {
   std::vector<double> lower_bounds;
   /// The last of them, or minus infinity if there was no round.
   double lower_bound = -std::numeric_limits<double>::infinity();
-  std::size_t n_iter = 0;
-  bool converged = false;
+  std::size_t n_iter = 0;  ///< the rounds of that run
+  bool converged = false;  ///< whether it stopped by `tol`
 };
 
+/// The points must be dense.
 GaussianMixtureResult gaussian_mixture(const DataView& points, const GaussianMixtureOptions& options,
                                        const Execution& execution = {});
 
@@ -95,18 +101,21 @@ void mixture_probabilities(const DataView& points, const Mixture& model, double*
 void mixture_log_densities(const DataView& points, const Mixture& model, double* out,
                            const Execution& execution = {});
 
+/// What `mixture_score` returns.
 struct MixtureScore {
-  double mean_log_likelihood = 0;
-  double bic = 0;  ///< the Bayesian information criterion; lower is better
-  double aic = 0;  ///< Akaike's
+  double mean_log_likelihood = 0;  ///< higher is better
+  double bic = 0;                  ///< the Bayesian information criterion; lower is better
+  double aic = 0;                  ///< Akaike's
 };
 
+/// How well the mixture explains the rows, each counted by its weight.
 MixtureScore mixture_score(const DataView& points, const Mixture& model, Span<double> sample_weight = {},
                            const Execution& execution = {});
 
+/// What `mixture_sample` returns.
 struct MixtureSample {
-  Matrix<double> points;
-  std::vector<std::int32_t> labels;
+  Matrix<double> points;             ///< one draw a row
+  std::vector<std::int32_t> labels;  ///< each one's component
 };
 
 /// Independent draws from the mixture, with the component that each came from.

@@ -18,7 +18,7 @@ namespace covey {
 std::vector<double> silhouette_samples(const DataView& points, Span<std::int32_t> labels,
                                        const Metric& metric = {}, const Execution& execution = {});
 
-/// Their mean.
+/// The mean of `silhouette_samples`.
 double silhouette_score(const DataView& points, Span<std::int32_t> labels, const Metric& metric = {},
                         const Execution& execution = {});
 
