@@ -28,6 +28,9 @@ function(covey_compile_options target)
     target_compile_options(${target} PRIVATE /W3 /wd4244 /wd4267 /wd4305 /fp:precise
                                              /permissive- /Zc:lambda /Zc:__cplusplus /utf-8 /bigobj /MP)
   endif()
+  if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")
+    target_compile_options(${target} PRIVATE -Wno-psabi) # notes on how GCC 9 passed small structs
+  endif()
   if(WIN32)
     target_compile_definitions(${target} PRIVATE NOMINMAX _CRT_SECURE_NO_WARNINGS)
   endif()
