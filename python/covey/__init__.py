@@ -7,7 +7,7 @@ from . import metrics
 from ._covey import __version__, simd_level
 from ._linkage import linkage
 from ._seeding import kmeans_plusplus
-from ._suggest_eps import suggest_eps
+from ._suggest_eps import EpsSuggestion, suggest_eps
 
 if TYPE_CHECKING:
     from . import dask as dask
@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from ._agnes import AGNES, AgglomerativeClustering
     from ._birch import Birch
     from ._bisecting import BisectingKMeans
-    from ._choose_k import choose_k
+    from ._choose_k import KChoice, choose_k
     from ._dbscan import DBSCAN
     from ._kmeans import KMeans
     from ._lvq import LVQ
@@ -28,7 +28,9 @@ __all__ = [
     "AgglomerativeClustering",
     "Birch",
     "BisectingKMeans",
+    "EpsSuggestion",
     "GaussianMixture",
+    "KChoice",
     "KMeans",
     "__version__",
     "choose_k",
@@ -47,6 +49,7 @@ _MODULE_OF = {
     "BisectingKMeans": "._bisecting",
     "DBSCAN": "._dbscan",
     "GaussianMixture": "._mixture",
+    "KChoice": "._choose_k",
     "KMeans": "._kmeans",
     "LVQ": "._lvq",
     "choose_k": "._choose_k",

@@ -26,14 +26,13 @@ _TREE_METRICS = (
 class AgglomerativeClustering(ClusterMixin, Estimator):
     """Agglomerative clustering (AGNES): merges the two closest clusters until one is left.
 
-    Single, Ward, centroid and median linkage of dense rows take linear memory. So do the other three on up to
-    three columns, and average and weighted linkage under cosine. Otherwise there is at most one condensed
-    matrix, of ``4 * n_samples ** 2`` bytes.
+    X may be dense or sparse. Single, Ward, centroid and median linkage of dense rows take linear memory. The
+    others may need one condensed matrix, of ``4 * n_samples ** 2`` bytes.
 
     Parameters
     ----------
     n_clusters : int or None, default=2
-        None if ``distance_threshold`` is set.
+        From 1 to the number of rows, or None if ``distance_threshold`` is set.
     metric : str or callable, default="euclidean"
         "euclidean", "sqeuclidean", "manhattan", "chebyshev", "cosine", "haversine" (radians), "geo" (latitude
         and longitude in degrees; heights in metres), "precomputed", or any other name that scikit-learn's
@@ -42,6 +41,7 @@ class AgglomerativeClustering(ClusterMixin, Estimator):
         Has no effect: ``cut`` gives other clusters without a new fit.
     connectivity : array-like, sparse matrix, callable or None, default=None
         Only clusters with a nonzero entry between them may merge. A callable takes X and returns the matrix.
+        Each two parts of a disconnected graph are linked by their closest rows, with a warning.
     compute_full_tree : "auto" or bool, default="auto"
         The tree is always whole. With ``connectivity`` this affects how clusters are numbered, as in
         scikit-learn.
@@ -59,7 +59,9 @@ class AgglomerativeClustering(ClusterMixin, Estimator):
     Attributes
     ----------
     labels_ : ndarray of shape (n_samples,)
+        Each row's cluster.
     n_clusters_ : int
+        Their number, which ``distance_threshold`` may have decided.
     linkage_matrix_ : ndarray of shape (n_samples - 1, 4)
         The tree as SciPy's ``dendrogram`` and ``fcluster`` take it.
     children_ : ndarray of shape (n_samples - 1, 2)
@@ -68,9 +70,11 @@ class AgglomerativeClustering(ClusterMixin, Estimator):
     distances_ : ndarray of shape (n_samples - 1,)
         The height of each merge.
     n_leaves_ : int
+        The number of rows.
     n_connected_components_ : int
         The parts of the connectivity graph.
     n_features_in_ : int
+        The number of columns of X.
     feature_names_in_ : ndarray of shape (n_features_in_,)
         Present when X is a frame whose column names are all strings.
     """
@@ -168,9 +172,10 @@ class AgglomerativeClustering(ClusterMixin, Estimator):
 
         Parameters
         ----------
-        n_clusters : int
-            Exactly this many clusters, whatever ties and inversions the heights have.
-        height : float
+        n_clusters : int, default=None
+            Undo the last ``n_clusters - 1`` merges, which gives exactly that many clusters whatever ties and
+            inversions the heights have.
+        height : float, default=None
             Keep the merges at or below this height, as ``fcluster(Z, height, "distance")`` does.
         """
         self._require_fitted()

@@ -25,7 +25,7 @@ _RESULTS = (*_FROM_TREE, "subcluster_labels_", "labels_")
 class Birch(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Estimator):
     """BIRCH: one pass sums the rows up as subclusters in a CF-tree, and a global step clusters those.
 
-    Memory grows with the subclusters, not the rows: about ``20 * n_features + 40`` bytes for each.
+    X may be dense or sparse. Memory grows with the subclusters, not the rows.
 
     Parameters
     ----------
@@ -35,7 +35,7 @@ class Birch(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Est
         The most entries in a node of the tree.
     n_clusters : int, clusterer or None, default=3
         The global step: Ward's method down to this many clusters, an estimator whose ``fit_predict`` is
-        called on the subclusters' centres, or nothing.
+        called on the subclusters' centres (it is fitted in place), or nothing.
     compute_labels : bool, default=True
         Whether to provide ``labels_``.
     max_subclusters : int, default=None
@@ -55,11 +55,13 @@ class Birch(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Est
     subcluster_weights_ : ndarray of shape (n_subclusters,)
         The number of rows in each subcluster, or their total weight.
     subcluster_labels_ : ndarray of shape (n_subclusters,)
+        Each subcluster's cluster, from the global step.
     labels_ : ndarray of shape (n_samples,)
         For each row of the last batch, the label of the nearest subcluster.
     threshold_ : float
         ``threshold``, or what ``max_subclusters`` has raised it to.
     n_features_in_ : int
+        The number of columns of X.
     feature_names_in_ : ndarray of shape (n_features_in_,)
         Present when X is a frame whose column names are all strings.
     """

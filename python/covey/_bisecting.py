@@ -13,24 +13,26 @@ class BisectingKMeans(CentroidEstimator):
     """Top-down clustering: start from one cluster, and keep splitting one in two by k-means.
 
     A ``random_state`` gives the clusters that scikit-learn gives on ``X.astype(float64)``. A cluster of
-    identical rows is never split, so no cluster is empty while there are ``n_clusters`` distinct rows. Beyond
-    X, ``fit`` takes at most twice the size of a dense X plus 150 bytes a row; sparse rows are read in place.
+    identical rows is never split, so no cluster is empty while there are ``n_clusters`` distinct rows.
+    ``fit`` takes at most about twice as much memory again as a dense X, and never makes sparse rows dense.
 
     Parameters
     ----------
     n_clusters : int, default=8
+        From 1 to the number of rows of positive weight.
     init : {"k-means++", "random"} or callable, default="random"
         How each split starts. A function ``init(rows, 2, random_state=...)`` returns the two centres.
     n_init : int, default=1
         Runs for each split, of which the one with the least inertia is kept.
     random_state : int, RandomState or None, default=None
+        For the starts.
     max_iter : int, default=300
         The most rounds in one run.
     verbose : int, default=0
         Show a progress bar during ``fit``.
     tol : float, default=1e-4
         A run stops once the two centres' squared moves add up to ``tol`` or less. As in scikit-learn, this is
-        in the data's own units.
+        in the data's own squared units: lower it for data of a small scale.
     copy_x : bool, default=True
         Has no effect: X is never written.
     algorithm : {"lloyd", "elkan"}, default="lloyd"
@@ -38,7 +40,7 @@ class BisectingKMeans(CentroidEstimator):
     bisecting_strategy : {"biggest_inertia", "largest_cluster"}, default="biggest_inertia"
         Which cluster to split next. The largest is the one with the most weight.
     metric : {"euclidean", "cosine"}, default="euclidean"
-        As for `KMeans`.
+        As for ``KMeans``.
     n_jobs : int, default=None
         Threads; all that the process may use by default. It never changes the result.
 
@@ -47,9 +49,11 @@ class BisectingKMeans(CentroidEstimator):
     cluster_centers_ : ndarray of shape (n_clusters, n_features)
         The leaves of the hierarchy, from left to right.
     labels_ : ndarray of shape (n_samples,)
+        Each row's leaf, which need not have its nearest centre.
     inertia_ : float
         The weighted sum of squared distances from the rows to their centres.
     n_features_in_ : int
+        The number of columns of X.
     feature_names_in_ : ndarray of shape (n_features_in_,)
         Present when X is a frame whose column names are all strings.
     """

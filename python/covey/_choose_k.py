@@ -10,25 +10,38 @@ import numpy as np
 from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 
+from ._checks import check_rows, transformed_data
 from ._data import Data, Doubles, as_data, as_weights
 from ._kmeans import KMeans
-from ._rows import check_rows, draw_rows, draw_weighted_rows, take_rows, transformed_data
+from ._samples import draw_rows, draw_weighted_rows, take_rows
 from .metrics import silhouette_score
 
 
 @dataclass(frozen=True, repr=False)
 class KChoice:
-    """What ``choose_k`` found. It prints as a table, and unpacks as ``k, model, scores``."""
+    """What ``choose_k`` found. It prints as a table, and unpacks as ``k, model, scores``.
+
+    Attributes
+    ----------
+    k : int
+        The best number of clusters.
+    model : estimator or Pipeline
+        Fitted with k clusters.
+    scores : dict from int to float
+        By rising k. A silhouette is NaN where all the rows share one cluster or each has its own.
+    criterion : {"silhouette", "BIC"}
+        The highest silhouette is best, or the lowest BIC.
+    sample_size : int or None
+        The rows that were scored, if not all.
+    random_state : int, RandomState or None
+        What drew them.
+    """
 
     k: int
     model: Any
-    """The estimator, fitted with k clusters."""
     scores: dict[int, float]
-    """By rising k. A silhouette is NaN where all the rows share one cluster or each has its own."""
     criterion: str
-    """Either "silhouette", of which the highest is best, or "BIC", of which the lowest is."""
     sample_size: int | None = None
-    """The rows that were scored, if not all."""
     random_state: Any = None
 
     def __iter__(self) -> Iterator[Any]:
@@ -69,6 +82,7 @@ def choose_k(
     Parameters
     ----------
     X : array-like, frame or sparse matrix
+        The rows to cluster.
     ks : iterable of int
         Such as ``range(2, 21)``.
     estimator : estimator or Pipeline, default=None
@@ -82,6 +96,11 @@ def choose_k(
         The most rows on which to take the silhouette, the same for each k. Models are fitted on all rows.
     random_state : int, RandomState or None, default=0
         Seeds that sample and the default estimator.
+
+    Returns
+    -------
+    choice : KChoice
+        The best k, its fitted model, and every score.
     """
     counts = _checked(ks)
     model = KMeans(refine=True, random_state=random_state) if estimator is None else clone(estimator)

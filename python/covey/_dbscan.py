@@ -17,8 +17,7 @@ from ._metric import core_metric, metric_options
 class DBSCAN(ClusterMixin, Estimator):
     """Density-based clustering, with scikit-learn's labels.
 
-    No list of neighbours is kept: whatever ``eps`` is, memory beyond X, ``components_`` included, stays under
-    three times the size of X plus 64 bytes a row.
+    X may be dense or sparse. No list of neighbours is kept, so memory is linear whatever ``eps`` is.
 
     Parameters
     ----------
@@ -51,9 +50,11 @@ class DBSCAN(ClusterMixin, Estimator):
         Clusters are numbered in the order of their first cores. A row that is not a core takes the lowest
         number among the cores within ``eps`` of it, or -1 for noise.
     core_sample_indices_ : ndarray of shape (n_cores,)
+        The rows that are cores, in rising order.
     components_ : ndarray or sparse matrix of shape (n_cores, n_features)
         A copy of the core rows.
     n_features_in_ : int
+        The number of columns of X.
     feature_names_in_ : ndarray of shape (n_features_in_,)
         Present when X is a frame whose column names are all strings.
     """

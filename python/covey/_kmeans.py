@@ -13,15 +13,15 @@ from ._data import Data, Labels, as_matrix, as_weights, is_sparse
 class KMeans(CentroidEstimator):
     """k-means clustering by Lloyd's algorithm, of dense or sparse rows.
 
-    A ``random_state`` gives the clusters that scikit-learn gives on ``X.astype(float64)``. Beyond X and a few
-    copies of the centres, ``fit`` takes at most the size of a dense X plus 120 bytes a row; sparse rows are
-    read in place.
+    A ``random_state`` gives the clusters that scikit-learn gives on ``X.astype(float64)``. ``fit`` takes at
+    most about as much memory again as a dense X, and never makes sparse rows dense.
 
     Parameters
     ----------
     n_clusters : int, default=8
-    init : {"k-means++", "random"}, array-like of shape (n_clusters, n_features) or callable
-        Greedy k-means++ (the default), random rows, given centres, or a function
+        From 1 to the number of rows of positive weight.
+    init : {"k-means++", "random"}, array-like or callable, default="k-means++"
+        Greedy k-means++, random rows, centres of shape (n_clusters, n_features), or a function
         ``init(X, n_clusters, random_state=...)`` that returns centres.
     n_init : "auto" or int, default="auto"
         Runs, of which the one with the least inertia is kept. "auto" is 10 for random rows or a function,
@@ -29,10 +29,12 @@ class KMeans(CentroidEstimator):
     max_iter : int, default=300
         The most rounds in one run.
     tol : float, default=1e-4
-        A run stops once the centres' squared moves add up to ``tol`` times the mean column variance, or less.
+        A run stops when no row moves, or when the centres' squared moves add up to ``tol`` times the mean
+        column variance, or less.
     verbose : int, default=0
         Show a progress bar during ``fit``.
     random_state : int, RandomState or None, default=None
+        For the starts.
     copy_x : bool, default=True
         Has no effect: X is never written.
     algorithm : {"lloyd", "elkan"}, default="lloyd"
@@ -49,7 +51,7 @@ class KMeans(CentroidEstimator):
     Attributes
     ----------
     cluster_centers_ : ndarray of shape (n_clusters, n_features)
-        float32 for float32 input, else float64.
+        float32 for float32 input, else float64. Queries read it on each call, so it may be edited.
     labels_ : ndarray of shape (n_samples,)
         The nearest of ``cluster_centers_`` to each row.
     inertia_ : float
@@ -57,6 +59,7 @@ class KMeans(CentroidEstimator):
     n_iter_ : int
         The rounds of the best run, before any refining.
     n_features_in_ : int
+        The number of columns of X.
     feature_names_in_ : ndarray of shape (n_features_in_,)
         Present when X is a frame whose column names are all strings.
     """

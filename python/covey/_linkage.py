@@ -38,9 +38,7 @@ def linkage(
 ) -> Doubles:
     """Cluster hierarchically, as ``scipy.cluster.hierarchy.linkage`` does.
 
-    Single, Ward, centroid and median linkage of dense rows take linear memory. So do the other three on up to
-    three columns, and average and weighted linkage under cosine. Otherwise there is at most one condensed
-    matrix.
+    It takes the time and memory of ``AgglomerativeClustering``, and needs at least two rows.
 
     Parameters
     ----------

@@ -20,13 +20,14 @@ from ._data import Data, Doubles, Floats, Labels, as_matrix, as_weights
 class LVQ(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, TransformerMixin, Estimator):
     """Learning vector quantisation: labelled prototypes that classify rows and cluster each class.
 
-    Beyond X, ``fit`` takes about 30 bytes a row, a copy of X unless its rows are contiguous, and, for the
-    k-means start, about 12 bytes for each value of the classes being clustered.
+    X must be dense. Labels may be whole numbers, text, dates, enums or any other hashable values that sort.
+    ``fit`` takes linear memory.
 
     Parameters
     ----------
     prototypes_per_class : int or mapping from class to int, default=1
-        A class with fewer rows gets one prototype a row. An array as ``prototypes_init`` overrides it.
+        A class with fewer rows gets one prototype a row. An array as ``prototypes_init`` overrides it,
+        with a warning if they disagree.
     rule : {"lvq1", "olvq1", "lvq2.1", "lvq3", "glvq"}, default="lvq1"
         "lvq1" moves the nearest prototype towards a row of its class and away from any other. "olvq1" gives
         each prototype a rate of its own. "lvq2.1" and "lvq3" move the nearest two. "glvq" follows the
@@ -38,18 +39,20 @@ class LVQ(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, TransformerMixin, Es
         Epochs. The rate, the window and epsilon shrink linearly from one to the next.
     tol : float, default=1e-6
         ``fit`` stops once an epoch's squared moves add up to less than ``tol`` times a typical column
-        variance. 0 runs every epoch.
+        variance (a median, which outliers do not sway). 0 runs every epoch.
     shuffle : bool, default=True
         Whether each epoch of ``fit`` takes the rows in a new random order.
     window : float in (0, 1], default=0.3
         "lvq2.1" and "lvq3" step only if the ratio of the two distances exceeds (1 - window) / (1 + window).
     epsilon : float in [0, 1], default=0.1
         The share of the rate by which "lvq3" moves two prototypes that both have the row's class.
-    prototypes_init : {"k-means", "random"} or array-like of shape (n_prototypes, n_features)
-        k-means centres of each class (the default), random rows of each class, or given prototypes.
+    prototypes_init : {"k-means", "random"} or array-like, default="k-means"
+        k-means centres of each class, random rows of each class, or prototypes of shape
+        (n_prototypes, n_features).
     prototype_labels : array-like of shape (n_prototypes,), default=None
         The classes of given prototypes. Every class of ``y`` needs one.
     random_state : int, RandomState or None, default=None
+        For the start and the shuffles.
     n_jobs : int, default=None
         Threads for the start and for queries; training is sequential. It never changes the result.
     verbose : int, default=0
@@ -58,11 +61,15 @@ class LVQ(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, TransformerMixin, Es
     Attributes
     ----------
     prototypes_ : float64 ndarray of shape (n_prototypes, n_features)
+        Queries and ``partial_fit`` read these and their labels on each call, so they may be edited.
     prototype_labels_ : ndarray of shape (n_prototypes,)
+        The class of each prototype.
     classes_ : ndarray of shape (n_classes,)
+        The distinct labels, in order.
     n_iter_ : int
         The epochs run. Each ``partial_fit`` adds one.
     n_features_in_ : int
+        The number of columns of X.
     feature_names_in_ : ndarray of shape (n_features_in_,)
         Present when X is a frame whose column names are all strings.
     """

@@ -22,11 +22,12 @@ class GaussianMixture(DensityMixin, Estimator):
 
     A ``random_state`` gives the mixture that scikit-learn gives on ``X.astype(float64)``. Beyond X and what
     the start needs, ``fit`` takes the labels and a few copies of the model for each thread: it never holds a
-    responsibility for every row and component. Parameters and results are float64 for any input.
+    responsibility for every row and component. X must be dense. Parameters and results are float64.
 
     Parameters
     ----------
     n_components : int, default=1
+        From 1 to the number of rows of positive weight.
     covariance_type : {"full", "tied", "diag", "spherical"}, default="full"
         A matrix for each component, one matrix for them all, a variance for each component and column, or a
         variance for each component.
@@ -42,9 +43,11 @@ class GaussianMixture(DensityMixin, Estimator):
         Start from the clusters of k-means, from k-means++ seeds, from random responsibilities or from random
         rows.
     weights_init : array-like of shape (n_components,), default=None
+        In place of those of the start. They must add up to 1.
     means_init : array-like of shape (n_components, n_features), default=None
+        In place of those of the start.
     precisions_init : array-like shaped like ``precisions_``, default=None
-        Each of these three replaces that part of the start.
+        Inverse covariances, in place of those of the start.
     random_state : int, RandomState or None, default=None
         For the start and for ``sample``.
     warm_start : bool, default=False
@@ -59,7 +62,9 @@ class GaussianMixture(DensityMixin, Estimator):
     Attributes
     ----------
     weights_ : ndarray of shape (n_components,)
+        Each component's share of the rows.
     means_ : ndarray of shape (n_components, n_features)
+        Each component's mean.
     covariances_ : ndarray
         Of shape (n_components, n_features, n_features) for "full", (n_features, n_features) for "tied",
         (n_components, n_features) for "diag" and (n_components,) for "spherical".
@@ -70,12 +75,15 @@ class GaussianMixture(DensityMixin, Estimator):
     labels_ : ndarray of shape (n_samples,)
         Each row's most probable component.
     converged_ : bool
+        Whether the best run stopped by ``tol``.
     n_iter_ : int
+        The rounds of that run.
     lower_bounds_ : list of float
         The mean log-likelihood that each round started from.
     lower_bound_ : float
         The last of them.
     n_features_in_ : int
+        The number of columns of X.
     feature_names_in_ : ndarray of shape (n_features_in_,)
         Present when X is a frame whose column names are all strings.
     """

@@ -22,12 +22,13 @@ def kmeans_plusplus(
 ) -> tuple[Floats, NDArray[np.intp]]:
     """Pick rows of X as starting centres by greedy k-means++.
 
-    A seed picks the rows that scikit-learn picks on ``X.astype(float64)``. The working memory is a float32
-    copy of a dense X and about 40 bytes a row.
+    A seed picks the rows that scikit-learn picks on ``X.astype(float64)``. It works on a float32 copy of a
+    dense X.
 
     Parameters
     ----------
     X : array-like or sparse matrix of shape (n_samples, n_features)
+        The rows to pick from.
     n_clusters : int
         The number of rows to pick.
     sample_weight : array-like of shape (n_samples,), default=None
@@ -35,6 +36,7 @@ def kmeans_plusplus(
     x_squared_norms : array-like of shape (n_samples,), default=None
         A speed hint for scikit-learn. Only its length is checked: covey needs no norms.
     random_state : int, RandomState or None, default=None
+        For the candidates.
     n_local_trials : int, default=None
         Candidates tried for each centre after the first; ``2 + log(n_clusters)`` by default.
     n_jobs : int, default=None
@@ -43,6 +45,7 @@ def kmeans_plusplus(
     Returns
     -------
     centers : ndarray of shape (n_clusters, n_features)
+        Dense, and float32 for float32 input.
     indices : ndarray of shape (n_clusters,)
         The rows that were picked, so that ``centers`` equals ``X[indices]``.
     """

@@ -14,11 +14,22 @@ from ._runtime import call
 
 @dataclass(frozen=True, repr=False, eq=False)
 class EpsSuggestion:
-    """What ``suggest_eps`` found. It unpacks as ``eps, curve``."""
+    """What ``suggest_eps`` found. It unpacks as ``eps, curve``.
+
+    Attributes
+    ----------
+    eps : float
+        The knee of the curve; in metres for ``metric="geo"``.
+    curve : ndarray of shape (n_samples,)
+        For each row, the least ``eps`` at which it is a core; in rising order.
+    min_samples : int
+        As given.
+    metric : str or callable
+        As given.
+    """
 
     eps: float
     curve: Doubles
-    """For each row, the least ``eps`` at which it is a core; in rising order."""
     min_samples: int
     metric: Any
 
@@ -40,10 +51,30 @@ def suggest_eps(
     p: float | None = None,
     n_jobs: int | None = None,
 ) -> EpsSuggestion:
-    """An ``eps`` for DBSCAN, at the knee of the k-distance curve. The parameters are ``covey.DBSCAN``'s.
+    """An ``eps`` for DBSCAN, at the knee of the k-distance curve.
 
-    The curve holds each row's exact distance to its ``min_samples``-th nearest row, itself included; in
-    metres for ``metric="geo"``. The knee is a starting point: look at it with ``covey.plot.k_distance``.
+    The knee is a starting point: look at it with ``covey.plot.k_distance``.
+
+    Parameters
+    ----------
+    X : array-like, frame or sparse matrix of shape (n_samples, n_features)
+        For ``metric="precomputed"``, the square matrix of distances.
+    min_samples : int, default=5
+        From 2 to the number of rows. The curve holds each row's exact distance to its ``min_samples``-th
+        nearest row, itself included.
+    metric : str or callable, default="euclidean"
+        Any that ``DBSCAN`` takes.
+    metric_params : dict, default=None
+        Keyword arguments for the metric.
+    p : float, default=None
+        The power of the "minkowski" metric. None means 2.
+    n_jobs : int, default=None
+        Threads; all that the process may use by default. It never changes the result.
+
+    Returns
+    -------
+    suggestion : EpsSuggestion
+        The radius and the curve.
     """
     data = as_data(X, accept_sparse=True)
     converted = core_metric(metric, data.values, p=p, params=metric_params)

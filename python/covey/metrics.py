@@ -5,10 +5,12 @@ from typing import Any
 import numpy as np
 
 from . import _covey
+from ._checks import check_rows
 from ._data import Data, Doubles, Labels, as_data, is_sparse
+from ._labels import label_codes
 from ._metric import core_metric
-from ._rows import check_rows, draw_rows, label_codes, take_rows
 from ._runtime import call
+from ._samples import draw_rows, take_rows
 
 __all__ = ["silhouette_samples", "silhouette_score"]
 
@@ -30,6 +32,11 @@ def silhouette_samples(X: Any, labels: Any, *, metric: Any = "euclidean", **kwds
         Any that ``covey.DBSCAN`` takes. "cosine", "correlation" and "sqeuclidean" take linear time.
     **kwds
         ``n_jobs`` (all threads by default), and the metric's own parameters, such as ``p``.
+
+    Returns
+    -------
+    silhouettes : float64 ndarray of shape (n_samples,)
+        In the order of the rows.
     """
     data = as_data(X, accept_sparse=True)
     return _samples(data, _codes(labels, data), metric, kwds)
@@ -46,8 +53,25 @@ def silhouette_score(
 ) -> float:
     """The mean of ``silhouette_samples``: the higher, the better the clusters are separated.
 
-    With ``sample_size``, only so many rows are scored, against each other. They are the rows that
-    scikit-learn draws for the same ``random_state``.
+    Parameters
+    ----------
+    X : array-like, frame or sparse matrix of shape (n_samples, n_features)
+        As for ``silhouette_samples``.
+    labels : array-like of shape (n_samples,)
+        As for ``silhouette_samples``.
+    metric : str or callable, default="euclidean"
+        As for ``silhouette_samples``.
+    sample_size : int, default=None
+        Score only so many rows, against each other.
+    random_state : int, RandomState or None, default=None
+        Draws those rows, which are the ones that scikit-learn draws.
+    **kwds
+        As for ``silhouette_samples``.
+
+    Returns
+    -------
+    score : float
+        From -1 to 1.
     """
     data = as_data(X, accept_sparse=True)
     codes = _codes(labels, data)

@@ -18,7 +18,7 @@ class BadValue : public std::invalid_argument {
         row_(row),
         column_(column) {}
 
-  std::size_t row() const { return row_; }
+  std::size_t row() const { return row_; }  ///< where the value is
   std::size_t column() const { return column_; }
 
  private:

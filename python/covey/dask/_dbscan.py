@@ -38,7 +38,12 @@ class DBSCAN(_dbscan.DBSCAN):
     Space is cut into as many regions as X has chunks, and a task clusters each one with its halo. The metric
     must be one that covey has built in, other than "precomputed". Tasks take one thread each, so ``n_jobs``
     is refused. ``labels_``, ``core_sample_indices_``, ``components_`` and ``predict`` are Dask arrays: the
-    workers keep 8 bytes a row while any of them is in use. ``n_clusters_`` is the number of clusters.
+    workers keep 8 bytes a row while any of them is in use.
+
+    Attributes
+    ----------
+    n_clusters_ : int
+        The number of clusters, which is known without computing ``labels_``.
     """
 
     _accepts_sparse = False

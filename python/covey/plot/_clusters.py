@@ -9,9 +9,10 @@ from matplotlib.patches import Ellipse
 from matplotlib.patheffects import withStroke
 from numpy.typing import NDArray
 
+from .._checks import check_rows, transformed_data
 from .._choose_k import KChoice
 from .._data import Data, Doubles, as_data
-from .._rows import check_rows, label_codes, transformed_data
+from .._labels import label_codes
 from ._plane import Plane, plane_for
 from ._style import INK, PALETTE, PLAIN, axes_or_new, color_of
 
@@ -26,10 +27,12 @@ def clusters(X: Any, model: Any, *, ax: Axes | None = None, metric: Any = None, 
     Parameters
     ----------
     X : array-like, frame or sparse matrix
+        The rows to draw.
     model : fitted estimator, Pipeline, result of choose_k, or array-like of shape (n_samples,)
         A model gives the labels, and adds its centres, its prototypes, or ellipses two standard deviations
         from its means. A pipeline's rows are drawn as its last step sees them. Labels are numbers or text.
     ax : Axes, default=None
+        Where to draw; a new figure by default.
     metric : str, default=None
         The model's by default. "geo" and "haversine" draw a map, and "cosine" projects directions.
     legend : bool, default=True

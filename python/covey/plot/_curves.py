@@ -12,7 +12,15 @@ _CURVE_POINTS = 4000
 
 
 def k_curve(choice: KChoice, *, ax: Axes | None = None) -> Axes:
-    """Draw the score of each k in a result of ``covey.choose_k``, and mark the best."""
+    """Draw the score of each k that was tried, and mark the best.
+
+    Parameters
+    ----------
+    choice : KChoice
+        The whole result of ``covey.choose_k``.
+    ax : Axes, default=None
+        Where to draw; a new figure by default.
+    """
     if not isinstance(choice, KChoice):
         raise TypeError(f"k_curve takes the whole result of choose_k, not a {type(choice).__name__}.")
     ax = axes_or_new(ax)
@@ -26,9 +34,17 @@ def k_curve(choice: KChoice, *, ax: Axes | None = None) -> Axes:
 
 
 def k_distance(suggestion: EpsSuggestion, *, ax: Axes | None = None) -> Axes:
-    """Draw the curve in a result of ``covey.suggest_eps``, with a line at its ``eps``.
+    """Draw the k-distance curve, with a line at the suggested ``eps``.
 
-    The axis ends at four times ``eps``, so that a few remote rows do not flatten the knee.
+    The axis ends at four times ``eps``, so that a few remote rows do not flatten the knee. Call
+    ``set_ylim`` on the result to see them.
+
+    Parameters
+    ----------
+    suggestion : EpsSuggestion
+        The whole result of ``covey.suggest_eps``.
+    ax : Axes, default=None
+        Where to draw; a new figure by default.
     """
     if not isinstance(suggestion, EpsSuggestion):
         raise TypeError(

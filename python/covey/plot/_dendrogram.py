@@ -31,19 +31,22 @@ def dendrogram(
     Parameters
     ----------
     tree : fitted AgglomerativeClustering, a Pipeline or result of choose_k with one, or a linkage matrix
+        Of any depth. Leaves are in SciPy's order.
     names : array-like of shape (n_samples,), default=None
         The rows' names. The default is their numbers.
     n_clusters : int, default=None
+        Cut into this many clusters. By default a model shows its own ``labels_``, and a matrix is not cut.
     height : float, default=None
-        Where to cut; give at most one. The labels are then those of the model's ``cut``, or of SciPy's
-        ``fcluster`` for a matrix. By default a model shows its own ``labels_``, and a matrix is not cut.
+        Or cut at this height. Either way the labels are those of the model's ``cut``, or of SciPy's
+        ``fcluster`` for a matrix.
     max_leaves : int, "auto" or None, default="auto"
         A larger tree shows only its last merges, and a leaf that stands for several rows shows how many.
         "auto" is 30 or a leaf for each cluster, up to 100. With ``names`` it is 100, unless more rows than
-        that must fit into a given ``ax``.
+        that must fit into a given ``ax``. None draws them all.
     orientation : {"top", "right"}, default=None
         The side of the root. The default is "right" with ``names``, so that they read across, and else "top".
     ax : Axes, default=None
+        Where to draw; a new figure by default.
     """
     if orientation not in (None, "top", "right"):
         raise ValueError(

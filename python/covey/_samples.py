@@ -1,40 +1,14 @@
-"""Labels of rows and samples of rows, as the scores and the plots take them."""
+"""Samples of rows on which to take a score."""
 
-from contextlib import suppress
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from . import _covey
-from ._data import Data, Doubles, Labels, as_data
-from ._metric import core_metric
-from ._runtime import call
+from ._checks import check_rows
+from ._data import Data, Doubles, as_data
 
 _LEAST_WEIGHTED_SAMPLE = 2000  # A few rows of unequal weight need more draws than there are rows.
-
-
-def label_codes(labels: Any, rows: int) -> tuple[NDArray[Any], Labels]:
-    """The distinct labels in order, and each row's index among them."""
-    values = np.asarray(labels)
-    if values.ndim == 2 and values.shape[1] == 1:
-        values = values[:, 0]
-    if values.shape != (rows,):
-        raise ValueError(
-            f"Found input variables with inconsistent numbers of samples: X has {rows} rows, but the labels "
-            f"have shape {values.shape}."
-        )
-    if values.dtype.kind == "i" and rows and -1 <= values.min() <= values.max() < rows:  # needs no sort
-        shifted = values.astype(np.intp) + 1
-        is_used = np.bincount(shifted) > 0
-        return np.flatnonzero(is_used) - 1, (is_used.cumsum(dtype=np.int32) - 1)[shifted]
-    try:
-        distinct, codes = np.unique(values, return_inverse=True)
-    except TypeError:
-        raise ValueError("The labels must be all numbers or all text, with none missing.") from None
-    if (distinct != distinct).any():
-        raise ValueError("The labels contain NaN: drop those rows.")
-    return distinct, codes.astype(np.int32)
 
 
 def draw_rows(rows: int, sample_size: Any, random_state: Any) -> NDArray[Any]:
@@ -60,19 +34,6 @@ def draw_weighted_rows(weights: Doubles, sample_size: Any, random_state: Any) ->
     order = draw_rows(len(weights), len(weights), random_state)
     ends = weights[order].cumsum()
     return order[np.searchsorted(ends / ends[-1], (np.arange(most) + 0.5) / most)]
-
-
-def transformed_data(rows: Any, steps: Any) -> Data:
-    """What a pipeline's fitted steps gave, under the names that they give its columns."""
-    data = as_data(rows, accept_sparse=True)
-    with suppress(AttributeError, ValueError):  # Not every step names its output.
-        data = Data(data.values, list(steps.get_feature_names_out()))
-    return data
-
-
-def check_rows(data: Data, metric: Any) -> None:
-    """Refuse what the metric cannot measure, as a fit would."""
-    call(_covey.check_space, data, core_metric(metric, data.values), n_jobs=None)
 
 
 def take_rows(data: Data, rows: NDArray[Any], metric: Any) -> Data:
