@@ -3,6 +3,9 @@ covey_find_headers(COVEY_DOCTEST_INCLUDE
   URL https://github.com/doctest/doctest/archive/refs/tags/v2.4.12.tar.gz URL_SUBDIR .)
 
 file(GLOB tests CONFIGURE_DEPENDS *.cpp)
+include(snippets.cmake)
+covey_extract_snippets(${CMAKE_CURRENT_BINARY_DIR}/test_manual.cpp)
+list(APPEND tests ${CMAKE_CURRENT_BINARY_DIR}/test_manual.cpp)
 add_executable(covey_tests ${tests})
 covey_compile_options(covey_tests)
 if(NOT MSVC)

@@ -1,47 +1,82 @@
-"""The manual's Python snippets run, its links lead somewhere, and the example does its job."""
+"""The manual's snippets run and its links lead somewhere. tests/cpp/snippets.cmake runs its C++ blocks."""
 
 import re
-import runpy
 from pathlib import Path
 
 import pytest
 
 ROOT = Path(__file__).parents[2]
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
 
 
-def snippets(page):
-    return list(re.finditer(r"^```python\n(.*?)^```", page.read_text("utf-8"), re.MULTILINE | re.DOTALL))
+def text_of(path):
+    return path.read_text("utf-8")
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if snippets(page)], ids=lambda page: page.name)
-def test_snippets_run(page, tmp_path, monkeypatch):
+def blocks(page, language=r"\w*"):
+    found = re.finditer(r"^```(\w*)\n(.*?)^```", text_of(page), re.MULTILINE | re.DOTALL)
+    return [block for block in found if re.fullmatch(language, block[1])]
+
+
+def lines_in_blocks(page, language):
+    lines = (line for block in blocks(page, language) for line in block[2].splitlines())
+    return [line for line in (re.sub(r"(^|\s+)#.*", "", line) for line in lines) if line]
+
+
+def links(page):
+    """Each local link's file, and its anchor or an empty string."""
+    prose = re.sub(r"```.*?```|`.*?`", "", text_of(page), flags=re.DOTALL)
+    found = re.findall(r"\]\((?!\w+:)([^)#]*)#?([^)]*)\)", prose)
+    return [((page.parent / (target or page.name)).resolve(), anchor) for target, anchor in found]
+
+
+def each_page(language=None):
+    pages = [page for page in PAGES if language is None or blocks(page, language)]
+    return pytest.mark.parametrize("page", pages, ids=lambda page: page.relative_to(ROOT).as_posix())
+
+
+@each_page("python")
+def test_python_snippets_run(page, tmp_path, monkeypatch):
     """A page's snippets run in order, and share their variables."""
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("MPLBACKEND", "agg")
     variables = {"__name__": "__main__"}
-    for snippet in snippets(page):
-        lines_before = "\n" * snippet.string.count("\n", 0, snippet.start(1))  # so that errors name the line
-        exec(compile(lines_before + snippet[1], page, "exec"), variables)
+    for block in blocks(page, "python"):
+        lines_before = "\n" * block.string.count("\n", 0, block.start(2))  # so that errors name the line
+        exec(compile(lines_before + block[2], page, "exec"), variables)
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_links_lead_to_files(page):
-    prose = re.sub(r"```.*?```|`.*?`", "", page.read_text("utf-8"), flags=re.DOTALL)
-    targets = re.findall(r"\]\((?!\w+:)([^)#]+)", prose)
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+@each_page("cmake")
+def test_cmake_snippets_are_those_of_the_examples(page):
+    """The checks build that project. Where it has a variable, a page may have any word."""
+    project = text_of(ROOT / "cpp" / "examples" / "CMakeLists.txt")
+    commands = (re.split(r"\$\{\w+\}", line.strip()) for line in project.splitlines())
+    known = "|".join(r"\S+".join(map(re.escape, parts)) for parts in commands)
+    assert [line for line in lines_in_blocks(page, "cmake") if not re.fullmatch(known, line)] == []
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_links_lead_to_headings(page):
-    for target, anchor in re.findall(r"\]\(([\w./-]*)#([^)]+)\)", page.read_text("utf-8")):
-        text = (page.parent / (target or page.name)).read_text("utf-8")
-        headings = re.findall(r"^#+ (.*)", text.lower(), re.MULTILINE)
-        assert anchor in [re.sub(r"[^\w -]", "", heading).replace(" ", "-") for heading in headings]
+@each_page()
+def test_every_block_is_in_a_language_that_is_tested(page):
+    """A `text` block is a diagram or output, and so has nothing to run."""
+    assert {block[1] for block in blocks(page)} <= {"python", "cpp", "sh", "cmake", "text"}
 
 
-def test_photo_example_matches_scikit_learn(tmp_path, monkeypatch, capsys):
-    monkeypatch.setattr("sys.argv", ["photo_colors.py", "--colors", "8", "--save", str(tmp_path / "out.png")])
-    runpy.run_path(str(ROOT / "python" / "examples" / "photo_colors.py"), run_name="__main__")
-    assert float(re.findall(r"([\d.]+)% of the pixels", capsys.readouterr().out)[0]) > 99
-    assert (tmp_path / "out.png").stat().st_size > 1000
+@each_page()
+def test_links_lead_to_files_and_headings(page):
+    for target, anchor in links(page):
+        assert target.exists()
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", text_of(target).lower(), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", heading).replace(" ", "-") for heading in headings]
+
+
+@each_page()
+def test_the_source_files_that_a_page_names_exist(page):
+    folders = ("cpp", "python", "tests", "bench", "cmake", "docs", ".ci")
+    files = [path.as_posix() for folder in folders for path in (ROOT / folder).rglob("*.*")]
+    names = re.findall(r"`([\w./]+\.(?:[ch]pp|py|cmake))`", text_of(page))
+    assert [name for name in names if not any(file.endswith(f"/{name}") for file in files)] == []
+
+
+def test_the_readme_leads_to_every_page():
+    assert {page.resolve() for page in PAGES[1:]} <= {target for target, _ in links(PAGES[0])}

@@ -1,5 +1,6 @@
 """Each example runs, finds what its data holds, and saves its picture."""
 
+import re
 import runpy
 from pathlib import Path
 
@@ -51,3 +52,9 @@ def test_report_dendrogram_groups_the_measures_of_size(run):
     found = run("report_dendrogram")
     label = dict(zip(found["X"].index, found["model"].labels_, strict=True))
     assert label["mean radius"] == label["worst area"] != label["mean texture"]
+
+
+def test_photo_colors_match_scikit_learn(run, monkeypatch, capsys):
+    monkeypatch.setattr("sys.argv", ["photo_colors.py", "--colors", "8", "--save", "photo_colors.png"])
+    run("photo_colors")
+    assert float(re.findall(r"([\d.]+)% of the pixels", capsys.readouterr().out)[0]) > 99
