@@ -9,7 +9,7 @@ from scipy.spatial.distance import pdist, squareform
 from sklearn.metrics.pairwise import haversine_distances
 
 import covey
-from child_process import linux_only, run_python
+from child_process import linux_only, peak_growths
 
 METHODS = ["single", "complete", "average", "weighted", "ward", "centroid", "median"]
 ANY_METRIC = METHODS[:4]
@@ -192,22 +192,16 @@ def test_refuses_a_matrix_that_cannot_fit(options):
         covey.linkage(rng(0).random((1_200_000, 11), np.float32), "complete", **options)
 
 
-def test_imports_only_numpy():
-    code = "import sys, covey; covey.linkage([[0], [1]]); print({'scipy', 'sklearn'} & set(sys.modules))"
-    assert run_python(code) == "set()"
-
-
 @linux_only
 def test_holds_no_matrix_where_it_promises_none():
-    growth = run_python("""
-        import resource, numpy as np, covey
+    growths = peak_growths("""
+        import functools, numpy as np, covey
+        linkage = functools.partial(covey.linkage, n_jobs=2)
         low, high = (np.random.default_rng(0).normal(size=shape) for shape in [(10_000, 3), (6000, 16)])
-        before = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
         for method in "complete", "average", "weighted":
-            covey.linkage(low, method, "cityblock", n_jobs=2)
+            measure(linkage, low, method, "cityblock")
         for method in "single", "ward", "centroid", "median":
-            covey.linkage(high, method, n_jobs=2)
-        covey.linkage(high, "average", "cosine", n_jobs=2)
-        print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before)
+            measure(linkage, high, method)
+        measure(linkage, high, "average", "cosine")
     """)
-    assert int(growth) < 70_000  # kB; the smaller matrix would take 144,000
+    assert max(growths) < 70e6  # the smaller matrix would take 144 MB

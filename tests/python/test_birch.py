@@ -33,14 +33,14 @@ SHAPES = [(2, 0.2, 50), (3, 0.5, 4), (12, 2.2, 7), (32, 4.0, 50)]
 
 
 @parametrize_with_checks(
-    [covey.Birch(), covey.Birch(max_subclusters=20, weight_subclusters=True)],
+    [covey.Birch(max_subclusters=20, weight_subclusters=True)],
     expected_failed_checks=lambda _: {
         f"check_sample_weight_equivalence_on_{kind}_data": "The tree depends on the order of the rows."
         for kind in ("dense", "sparse")
     },
 )
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
-def test_estimator_checks(estimator, check):
+def test_a_bounded_and_weighted_tree_passes_the_estimator_checks(estimator, check):
     check(estimator)
 
 

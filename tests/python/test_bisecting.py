@@ -9,17 +9,11 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.exceptions import ConvergenceWarning
-from threadpoolctl import ThreadpoolController
 
 import covey
 from kmeans_data import blobs, documents
 
-
-@pytest.fixture(autouse=True, scope="module")
-def serial_scikit_learn():
-    """Its many small parallel regions crawl on a busy machine."""
-    with ThreadpoolController().limit(limits=1, user_api="openmp"):
-        yield
+pytestmark = pytest.mark.usefixtures("serial_references")
 
 
 def assert_matches_scikit_learn(X, sample_weight=None, **parameters):

@@ -1,6 +1,6 @@
 import pytest
 
-from child_process import linux_only, run_python
+from child_process import linux_only, peak_growths
 
 
 @linux_only
@@ -14,14 +14,11 @@ from child_process import linux_only, run_python
     ],
 )
 def test_memory_stays_within_its_bound(rows, cols, eps, metric, gap):
-    script = f"""
-import numpy as np, covey
-peak = lambda: 1024 * int(open('/proc/self/status').read().split('VmHWM:')[1].split()[0])
-X = np.random.default_rng(0).random(({rows}, {cols}), np.float32)
-X[:, 0] += {gap} * (np.arange(len(X), dtype=np.float32) // 100)
-model = covey.DBSCAN({eps}, min_samples=50, metric="{metric}", n_jobs=2).fit(X[:100])
-before = peak()
-model.fit(X).predict(X[:10])
-print((peak() - before) / (3 * X.nbytes + 64 * len(X)))
-"""
-    assert float(run_python(script)) < 1
+    (growth,) = peak_growths(f"""
+        import numpy as np, covey
+        X = np.random.default_rng(0).random(({rows}, {cols}), np.float32)
+        X[:, 0] += {gap} * (np.arange(len(X), dtype=np.float32) // 100)
+        model = covey.DBSCAN({eps}, min_samples=50, metric="{metric}", n_jobs=2).fit(X[:100])
+        measure(lambda: model.fit(X).predict(X[:10]))
+    """)
+    assert growth < 3 * (4 * rows * cols) + 64 * rows

@@ -1,9 +1,14 @@
 """The manual's snippets run and its links lead somewhere. tests/cpp/snippets.cmake runs its C++ blocks."""
 
 import re
+import shlex
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
+
+from child_process import linux_only
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
@@ -53,6 +58,32 @@ def test_cmake_snippets_are_those_of_the_examples(page):
     commands = (re.split(r"\$\{\w+\}", line.strip()) for line in project.splitlines())
     known = "|".join(r"\S+".join(map(re.escape, parts)) for parts in commands)
     assert [line for line in lines_in_blocks(page, "cmake") if not re.fullmatch(known, line)] == []
+
+
+@linux_only
+@each_page("sh")
+def test_shell_snippets_are_run_by_the_checks_or_tried_here(page):
+    if page.name == "install.md":
+        assert "docs/install.md" in text_of(ROOT / ".ci" / "run")
+        return
+    for command in " && ".join(lines_in_blocks(page, "sh")).split(" && "):
+        match shlex.split(command.removeprefix(".venv/bin/")):
+            case ["python3", "-m", "venv", ".venv"] | ["pytest", *_]:  # .ci/run takes these from the README.
+                assert page.name == "README.md"
+            case ["pip", "install", "-r", requirements]:
+                assert (ROOT / requirements).exists()
+            case ["pip", "install", extra] if extra.startswith(".["):
+                assert f"\n{extra[2:-1]} = [" in text_of(ROOT / "pyproject.toml")
+            case ["pip", "install", peer]:
+                assert peer in text_of(ROOT / "bench" / "requirements.txt").split()
+            case ["python", example]:
+                assert (ROOT / example).exists()
+                assert f'run("{Path(example).stem}")' in text_of(Path(__file__).with_name("test_examples.py"))
+            case ["python", "-m", benchmark, *arguments]:  # Too long to run, so it only reads its arguments.
+                dry_run = "--list" if benchmark == "bench" else "--help"
+                subprocess.run([sys.executable, "-m", benchmark, *arguments, dry_run], cwd=ROOT, check=True)
+            case _:
+                pytest.fail(f"Nothing tries `{command}`.")
 
 
 @each_page()

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import covey
-from child_process import linux_only, run_python
+from child_process import linux_only, peak_growths
 
 THREADS = 2
 SLACK = 6e6  # stacks, scratch, and rounding up to huge pages
@@ -12,26 +12,17 @@ SLACK = 6e6  # stacks, scratch, and rounding up to huge pages
 
 def growth_of_fit_and_predict(data, *models):
     """A pair of byte counts for each model. The arguments are source code."""
-    # The fixed threshold makes glibc return freed blocks, so that one call cannot hide in another's memory.
-    printed = run_python(
-        f"""
+    growths = peak_growths(f"""
         import numpy as np, scipy.sparse
         from covey import BisectingKMeans, KMeans
-        def growth(call):
-            def status(field): return int(open("/proc/self/status").read().split(field)[1].split()[0]) * 1024
-            with open("/proc/self/clear_refs", "w") as peak: peak.write("5")
-            before = status("VmRSS:")
-            call(X)
-            return status("VmHWM:") - before
         rng = np.random.default_rng(0)
         X = {data}
         for model in [{", ".join(models)}]:
             model.set_params(max_iter=4, random_state=0, n_jobs={THREADS}).fit(X[:2000])
-            print(growth(model.fit), growth(model.predict))
-        """,
-        MALLOC_MMAP_THRESHOLD_="131072",
-    )
-    return np.array(printed.split(), int).reshape(len(models), 2)
+            measure(model.fit, X)
+            measure(model.predict, X)
+    """)
+    return np.reshape(growths, (len(models), 2))
 
 
 @linux_only

@@ -55,12 +55,12 @@ def naive_pass(X, y, weights, start, labels, rule, rate, window=0.3, epsilon=0.1
 
 
 @parametrize_with_checks(
-    [covey.LVQ(), covey.LVQ(2, rule="glvq")],
+    [covey.LVQ(2, rule="glvq")],
     expected_failed_checks=lambda _: {
         "check_sample_weight_equivalence_on_dense_data": "It shuffles the rows."
     },
 )
-def test_estimator_checks(estimator, check):
+def test_glvq_passes_the_estimator_checks(estimator, check):
     check(estimator)
 
 

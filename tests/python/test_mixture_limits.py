@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from child_process import linux_only, run_python
+from child_process import linux_only, peak_growths, run_python
 from covey import GaussianMixture
 
 
@@ -14,16 +14,13 @@ def test_a_model_too_large_for_memory_is_refused():
 
 @linux_only
 def test_fit_holds_no_table_of_responsibilities():
-    grown_kb = run_python("""
+    (growth,) = peak_growths("""
         import numpy as np, covey
-        peak = lambda: int(open('/proc/self/status').read().split('VmHWM:')[1].split()[0])
         X = np.random.default_rng(0).random((100_000, 2))
         model = covey.GaussianMixture(100, init_params="random", tol=1, n_jobs=2).fit(X[:200])
-        before = peak()
-        model.fit(X)
-        print(peak() - before)
+        measure(model.fit, X)
     """)
-    assert int(grown_kb) < 20_000  # the table would take 80,000
+    assert growth < 20e6  # the table would take 80 MB
 
 
 @linux_only

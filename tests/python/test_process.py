@@ -16,10 +16,11 @@ def default_threads():
     return entry["num_threads"]
 
 
-def test_import_and_seeding_need_only_numpy():
+def test_import_seeding_and_linkage_need_only_numpy():
     loaded = run_python("""
         import sys, covey
         covey.kmeans_plusplus([[0], [1], [2]], 2)
+        covey.linkage([[0], [1]])
         print(sorted({"sklearn", "scipy", "tqdm", "pandas", "matplotlib"} & set(sys.modules)))
     """)
     assert loaded == "[]"
