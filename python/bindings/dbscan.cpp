@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <cstdint>
 
 #include "convert.hpp"
@@ -13,13 +14,17 @@ py::array take(const MatrixView<T>& points, const std::vector<std::int64_t>& row
   py::array_t<T> taken = output_array<T>(rows.size(), points.cols);
   T* out = taken.mutable_data();
   run(settings, [&](const Execution& execution) {
-    Team(execution).for_blocks({rows.size(), rows_per_task(4 * points.cols)},
-                               [&](std::size_t begin, std::size_t end, std::size_t) {
-                                 for (std::size_t i = begin; i < end; ++i) {
-                                   for (std::size_t j = 0; j < points.cols; ++j)
-                                     out[i * points.cols + j] = points(static_cast<std::size_t>(rows[i]), j);
-                                 }
-                               });
+    Team(execution).for_blocks(
+        {rows.size(), rows_per_task(4 * points.cols)}, [&](std::size_t begin, std::size_t end, std::size_t) {
+          for (std::size_t i = begin; i < end; ++i) {
+            if (points.cols > 16 && points.has_contiguous_rows()) {
+              std::copy_n(points.row(static_cast<std::size_t>(rows[i])), points.cols, out + i * points.cols);
+              continue;
+            }
+            for (std::size_t j = 0; j < points.cols; ++j)
+              out[i * points.cols + j] = points(static_cast<std::size_t>(rows[i]), j);
+          }
+        });
   });
   return std::move(taken);
 }

@@ -9,6 +9,7 @@ namespace covey::python {
 namespace {
 
 thread_local PyThreadState* released = nullptr;
+thread_local bool is_kept = false;
 
 [[noreturn]] void sleep_until_exit() {
   while (true) std::this_thread::sleep_for(std::chrono::hours(1));
@@ -17,6 +18,7 @@ thread_local PyThreadState* released = nullptr;
 void release() { released = PyEval_SaveThread(); }
 
 void retake() {
+  if (std::exchange(is_kept, false)) return;
   try {
     PyEval_RestoreThread(std::exchange(released, nullptr));
   } catch (...) {
@@ -24,13 +26,8 @@ void retake() {
   }
 }
 
-}  // namespace
-
-WithoutGil::WithoutGil() { release(); }
-WithoutGil::~WithoutGil() { retake(); }
-
-void with_gil(const std::function<void()>& body) {
-  if (released == nullptr) {  // This thread holds the GIL already, or is not one of Python's.
+void call_back(const std::function<void()>& body, bool keeps) {
+  if (released == nullptr && !is_kept) {  // This thread holds the GIL already, or is not one of Python's.
     const pybind11::gil_scoped_acquire held;
     return body();
   }
@@ -43,7 +40,16 @@ void with_gil(const std::function<void()>& body) {
   } catch (...) {  // Python code lets go of the GIL now and then, so the thread can be ended here too.
     sleep_until_exit();
   }
-  release();
+  is_kept = keeps;
+  if (!keeps) release();
 }
+
+}  // namespace
+
+WithoutGil::WithoutGil() { release(); }
+WithoutGil::~WithoutGil() { retake(); }
+
+void with_gil(const std::function<void()>& body) { call_back(body, false); }
+void keeping_gil(const std::function<void()>& body) { call_back(body, true); }
 
 }  // namespace covey::python

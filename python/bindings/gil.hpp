@@ -22,4 +22,8 @@ class WithoutGil {
 /// Runs `body` with the GIL: how the core calls back into Python.
 void with_gil(const std::function<void()>& body);
 
+/// The same, for millions of short calls: it keeps the GIL until the next `with_gil`, which progress reports
+/// make often. Taking it afresh can wait 5 ms on another thread.
+void keeping_gil(const std::function<void()>& body);
+
 }  // namespace covey::python

@@ -1,5 +1,7 @@
 #include "metric.hpp"
 
+#include <algorithm>
+#include <functional>
 #include <string>
 #include <utility>
 
@@ -7,6 +9,24 @@
 #include "core/rows.hpp"
 
 namespace covey::python {
+namespace {
+
+py::array_t<double> to_array(const double* values, std::size_t count) {
+  py::array_t<double> array(static_cast<py::ssize_t>(count));
+  std::copy_n(values, count, array.mutable_data());
+  return array;
+}
+
+Metric from_pair_function(py::handle function) {
+  return Metric([function](const double* a, const double* b, std::size_t cols) {
+    double distance = 0;
+    const auto call = [&] { distance = py::float_(function(to_array(a, cols), to_array(b, cols))); };
+    keeping_gil(std::cref(call));
+    return distance;
+  });
+}
+
+}  // namespace
 
 Metric metric_from(py::handle metric) {
   const Parameters fields(py::dict(py::arg("metric") = metric.attr("name"), py::arg("p") = metric.attr("p")));
@@ -19,8 +39,24 @@ Metric metric_from(py::handle metric) {
                                                  {"cosine", MetricKind::cosine},
                                                  {"haversine", MetricKind::haversine},
                                                  {"geo", MetricKind::geo},
-                                                 {"precomputed", MetricKind::precomputed}}),
+                                                 {"precomputed", MetricKind::precomputed},
+                                                 {"correlation", MetricKind::correlation},
+                                                 {"canberra", MetricKind::canberra},
+                                                 {"braycurtis", MetricKind::braycurtis},
+                                                 {"hamming", MetricKind::hamming},
+                                                 {"nan_euclidean", MetricKind::nan_euclidean},
+                                                 {"jaccard", MetricKind::jaccard},
+                                                 {"dice", MetricKind::dice},
+                                                 {"rogerstanimoto", MetricKind::rogerstanimoto},
+                                                 {"russellrao", MetricKind::russellrao},
+                                                 {"sokalsneath", MetricKind::sokalsneath},
+                                                 {"yule", MetricKind::yule}}),
             fields.real("p")};
+  }
+  if (const py::object between = metric.attr("between"); !between.is_none()) {
+    Metric custom = from_pair_function(between);
+    custom.obeys_triangle_inequality = metric.attr("obeys_triangle_inequality").cast<bool>();
+    return custom;
   }
   Metric custom([metric](RowRange from, RowRange to, double* out) {
     with_gil([&] {

@@ -11,7 +11,7 @@ from sklearn.base import ClusterMixin
 from . import _covey
 from ._base import Estimator
 from ._data import Labels, as_data, as_weights, is_sparse
-from ._metric import core_metric, metric_options
+from ._metric import CoreMetric, core_metric, metric_options
 
 
 class DBSCAN(ClusterMixin, Estimator):
@@ -26,15 +26,14 @@ class DBSCAN(ClusterMixin, Estimator):
     min_samples : int, default=5
         The neighbours (or their total weight) that make a row a core. A row neighbours itself.
     metric : str or callable, default="euclidean"
-        "euclidean", "sqeuclidean", "manhattan", "chebyshev", "minkowski", "cosine", "haversine" (latitude and
-        longitude in radians), "geo" (the same in degrees), or "precomputed" (X is a square matrix of
-        distances, or a sparse graph of them). Anything else goes to ``sklearn.metrics.pairwise_distances``, a
-        block at a time, and takes quadratic time; but "seuclidean", "mahalanobis" and weighted "minkowski"
-        usually get a tree.
+        Any name that scikit-learn takes, such as "euclidean", "cosine", "jaccard", "haversine" (latitude and
+        longitude in radians) or "precomputed" (X is a square matrix of distances, or a sparse graph of them).
+        "geo" is "haversine" in degrees and metres. A callable takes two rows, and must be symmetric.
     metric_params : dict, default=None
         Keyword arguments for the metric.
     algorithm : {"auto", "ball_tree", "kd_tree", "brute"}, default="auto"
-        Has no effect: all give the same clusters, and covey picks its own search.
+        Only matters for a callable metric, which by default may be called for every pair. "ball_tree"
+        promises that it obeys the triangle inequality, which saves most of the calls.
     leaf_size : int, default=30
         Has no effect.
     p : float, default=None
@@ -96,7 +95,7 @@ class DBSCAN(ClusterMixin, Estimator):
         """Cluster the rows of X. A weight of w counts as w copies of its row; ``y`` is ignored."""
         data = self._fit_input(X)
         params = metric_options(self.metric, data.values, self.metric_params)
-        metric = core_metric(self.metric, data.values, p=self.p, params=params)
+        metric = self._trusted(core_metric(self.metric, data.values, p=self.p, params=params))
         labels, cores, components = self._call_fit(
             _covey.dbscan, data, as_weights(sample_weight, data), metric, self.__dict__
         )
@@ -147,7 +146,13 @@ class DBSCAN(ClusterMixin, Estimator):
         if metric.name == "precomputed":
             core_labels, labels = labels, np.full(len(self.labels_), -1, np.int32)
             labels[self.core_sample_indices_] = core_labels
-        return self._call(_covey.DbscanPredictor, cores, labels, rule["eps"], metric)
+        return self._call(_covey.DbscanPredictor, cores, labels, rule["eps"], self._trusted(metric))
+
+    def _trusted(self, metric: CoreMetric) -> CoreMetric:
+        """Asking for a ball tree is a promise that a callable obeys the triangle inequality."""
+        if metric.between is None or self.algorithm != "ball_tree":
+            return metric
+        return metric._replace(obeys_triangle_inequality=True)
 
     def __getstate__(self) -> dict[str, Any]:
         state = super().__getstate__()

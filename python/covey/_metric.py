@@ -1,14 +1,21 @@
 """Metric names as users write them, turned into what the core takes."""
 
+import sys
 from collections.abc import Callable, Mapping
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from ._data import Floats, as_floats, is_sparse
+from ._data import Doubles, Floats, as_floats, is_sparse
 
+_DENSE_ONLY = (
+    *("correlation", "canberra", "braycurtis", "hamming", "nan_euclidean"),
+    *("jaccard", "dice", "rogerstanimoto", "russellrao", "sokalsneath", "yule"),
+)
 _BUILT_IN = {
-    **{name: name for name in ("sqeuclidean", "cosine", "haversine", "geo", "precomputed")},
+    **{name: name for name in ("sqeuclidean", "cosine", "haversine", "geo", "precomputed", *_DENSE_ONLY)},
+    "matching": "hamming",
     **dict.fromkeys(("euclidean", "l2"), "euclidean"),
     **dict.fromkeys(("manhattan", "cityblock", "l1"), "manhattan"),
     **dict.fromkeys(("chebyshev", "infinity"), "chebyshev"),
@@ -27,6 +34,9 @@ class CoreMetric(NamedTuple):
     accepts_nan: bool = False
     formula: tuple[str, Floats] | None = None
     """For a custom metric that is a norm after a linear map: the parameter that sets it, with its name."""
+    between: Callable[[Doubles, Doubles], float] | None = None
+    """For a custom metric, in place of ``distances``: the distance between two dense rows."""
+    obeys_triangle_inequality: bool = False
 
 
 def core_metric(
@@ -34,9 +44,12 @@ def core_metric(
 ) -> CoreMetric:
     """The metric from ``rows`` to ``others``, which default to ``rows``. Both are ``Data.values``.
 
-    A name that the core lacks, or a callable, goes through scikit-learn's ``pairwise_distances``.
+    A name or an option that the core lacks, or a callable on sparse rows, goes through scikit-learn's
+    ``pairwise_distances``.
     """
     options = metric_options(metric, rows if others is None else others, params)
+    if callable(metric) and not options:
+        metric = _scipy_name(metric)
     name = _BUILT_IN.get(metric) if isinstance(metric, str) else None
     if name == "minkowski":
         options.setdefault("p", 2.0 if p is None else p)
@@ -49,6 +62,8 @@ def core_metric(
             return CoreMetric(name)
         if name in ("haversine", "geo", "precomputed"):
             raise ValueError(f"The metric {metric!r} takes no parameters, but got {sorted(options)}.")
+    if callable(metric) and not (is_sparse(rows) or is_sparse(others)):
+        return CoreMetric("custom", between=partial(metric, **options) if options else metric)
     distances = _block_function(name or metric, rows, rows if others is None else others, options)
     # Threads gain nothing from a function that holds the GIL, and it may not expect them.
     return CoreMetric(
@@ -59,6 +74,22 @@ def core_metric(
         accepts_nan=metric == "nan_euclidean",
         formula=_formula(name or metric, options, rows.shape[1]),
     )
+
+
+def _scipy_name(function: Any) -> Any:
+    """The name of one of SciPy's functions that the core computes too; any other callable as it is."""
+    scipy = sys.modules.get("scipy.spatial.distance")
+    names = (
+        "euclidean",
+        "sqeuclidean",
+        "cityblock",
+        "chebyshev",
+        "cosine",
+        "correlation",
+        "canberra",
+        "hamming",
+    )
+    return next((name for name in names if getattr(scipy, name, None) is function), function)
 
 
 def _formula(metric: Any, options: dict[str, Any], cols: int) -> tuple[str, Floats] | None:
@@ -86,14 +117,13 @@ def metric_options(metric: Any, rows: Any, params: Mapping[str, Any] | None) -> 
 def _block_function(
     metric: Any, rows: Any, others: Any, options: dict[str, Any]
 ) -> Callable[[int, int, int, int], Floats]:
-    from scipy.spatial.distance import cdist
-    from sklearn.metrics import pairwise_distances
-    from sklearn.metrics.pairwise import PAIRWISE_BOOLEAN_FUNCTIONS
-
-    dtype = bool if metric in PAIRWISE_BOOLEAN_FUNCTIONS else np.float64
-    measure = cdist if metric == "jensenshannon" else pairwise_distances  # which lacks this one
-
     def distances(begin: int, end: int, other_begin: int, other_end: int) -> Floats:
+        from scipy.spatial.distance import cdist
+        from sklearn.metrics import pairwise_distances
+        from sklearn.metrics.pairwise import PAIRWISE_BOOLEAN_FUNCTIONS
+
+        dtype = bool if metric in PAIRWISE_BOOLEAN_FUNCTIONS else np.float64
+        measure = cdist if metric == "jensenshannon" else pairwise_distances  # which lacks this one
         first, second = rows[begin:end].astype(dtype), others[other_begin:other_end].astype(dtype)
         return as_floats(measure(first, second, metric=metric, **options), "The metric's result")
 

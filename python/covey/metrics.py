@@ -5,8 +5,7 @@ from typing import Any
 import numpy as np
 
 from . import _covey
-from ._checks import check_rows
-from ._data import Data, Doubles, Labels, as_data, is_sparse
+from ._data import Data, Doubles, Labels, as_data
 from ._labels import label_codes
 from ._metric import core_metric
 from ._runtime import call
@@ -88,12 +87,5 @@ def _codes(labels: Any, data: Data) -> Labels:
 def _samples(data: Data, codes: Labels, metric: Any, options: dict[str, Any]) -> Doubles:
     n_jobs = options.pop("n_jobs", None)
     options.pop("working_memory", None)  # scikit-learn's chunk size
-    if metric == "correlation" and not is_sparse(data.values):
-        check_rows(data, "euclidean")
-        constant = np.flatnonzero(np.ptp(data.values, axis=1) == 0)
-        if len(constant):
-            raise ValueError(f"Row {constant[0]} of X is constant, so it has no correlation: drop it.")
-        # It is the cosine of centred rows, which needs no pairs.
-        data, metric = Data(data.values - data.values.mean(1, np.float64, keepdims=True)), "cosine"
     converted = core_metric(metric, data.values, params=options)
     return call(_covey.silhouette_samples, data, codes, converted, n_jobs=n_jobs)

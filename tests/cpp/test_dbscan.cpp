@@ -7,7 +7,7 @@
 
 #include "core/rows.hpp"
 #include "dbscan/strategy.hpp"
-#include "search/space.hpp"
+#include "search/pair_tiles.hpp"
 
 using namespace covey;
 using density::Strategy;
@@ -20,9 +20,14 @@ Lists neighbour_lists(const DataView& points, const DbscanOptions& options) {
   Team team({1, {}});
   const Space space(points, options.metric, team);
   Lists lists(points.rows());
+  Matrix<double> all(space.has_norm() ? 0 : lists.size(), lists.size());
+  PairTiles::Scratch scratch;
+  PairTiles(space, space, team).reduced({0, all.rows}, {0, all.rows}, all.values.data(), all.cols, scratch);
   for (std::size_t i = 0; i < lists.size(); ++i) {
     for (std::size_t j = 0; j <= i; ++j) {
-      if (!space.is_within(i, space, j, options.eps)) continue;
+      if (!(space.has_norm() ? space.is_within(i, space, j, options.eps)
+                             : i == j || all(i, j) <= options.eps))
+        continue;
       lists[i].push_back(j);
       if (j != i) lists[j].push_back(i);
     }
@@ -131,6 +136,53 @@ TEST_CASE("dbscan is exact under each metric") {
     check_all_ways(blobs(100, 3), {1, 0, {MetricKind::minkowski, p}, {}});
   check_all_ways(blobs(200, 2, 0.4), {0.1, 0, MetricKind::haversine, {}});
   check_all_ways(blobs(200, 2, 1e-5, 48), {0.5, 0, MetricKind::geo, {}});
+}
+
+TEST_CASE("dbscan's boxes hide no neighbour under a metric that is no norm") {
+  Matrix<double> points = blobs(260, 7);
+  check_all_ways(points, {0.03, 0, MetricKind::correlation, {}});
+  check_all_ways(points, {1.2, 0, MetricKind::canberra, {}});
+  check_all_ways(points, {0.15, 0, MetricKind::braycurtis, {}});
+  check_all_ways(points, {2, 0, {MetricKind::minkowski, 1.5}, {}});
+  for (double& value : points.values) value = std::max(0.0, std::round(value));
+  for (std::size_t i = 0; i < points.rows; ++i) points(i, i % 7) += 1;
+  for (const MetricKind kind : {MetricKind::hamming, MetricKind::jaccard, MetricKind::dice,
+                                MetricKind::rogerstanimoto, MetricKind::sokalsneath, MetricKind::yule}) {
+    CAPTURE(static_cast<int>(kind));
+    check_all_ways(points, {2.0 / 7, 0, kind, {}});
+  }
+}
+
+TEST_CASE("dbscan is exact through the 16-bit sieve, with outliers and on a lattice") {
+  Matrix<float> points = blobs<float>(300, 67, 1, 100);
+  for (std::size_t i = 0; i < 12; ++i) points(25 * i, i / 4) += i < 4 ? 50 : i < 8 ? 1e4F : 1e30F;
+  check_all_ways(points, {5.5, 0, {}, {}});
+  points = blobs<float>(300, 17);
+  for (float& value : points.values) value = std::round(value);
+  check_all_ways(points, {3, 0, {}, {}});
+}
+
+TEST_CASE("dbscan calls a function of two rows at most once a pair, and far less with pivots") {
+  const Matrix<double> points = blobs(500, 2);
+  std::vector<double> weights(points.rows);
+  for (std::size_t i = 0; i < weights.size(); ++i) weights[i] = static_cast<double>(i % 3);
+  const DbscanResult expected = dbscan(points, {0.2, 6, MetricKind::manhattan, weights});
+  std::vector<std::int32_t> core_labels(points.rows, kNoise);
+  for (const std::int64_t row : expected.core_rows) core_labels[row] = expected.labels[row];
+  std::size_t calls = 0;
+  Metric metric([&](const double* a, const double* b, std::size_t) {
+    ++calls;
+    return std::abs(a[0] - b[0]) + std::abs(a[1] - b[1]);
+  });
+  for (const bool is_trusted : {false, true}) {
+    metric.obeys_triangle_inequality = is_trusted;
+    calls = 0;
+    const DbscanResult result = dbscan(points, {0.2, 6, metric, weights});
+    CHECK(calls < points.rows * (is_trusted ? 20 : points.rows / 2));
+    CHECK(result.core_rows == expected.core_rows);
+    CHECK(result.labels == expected.labels);
+    CHECK(DbscanPredictor(points, core_labels, 0.2, metric).predict(points) == expected.labels);
+  }
 }
 
 TEST_CASE("dbscan includes distances that equal eps, and only those that round to it") {

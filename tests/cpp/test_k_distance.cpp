@@ -23,16 +23,32 @@ TEST_CASE("every k-distance strategy has the bits of brute force") {
     const covey::Space space(stored.view(), metrics[is_hard ? 0 : turn + 1], team);
     Matrix<double> rows(points.rows, points.cols);
     space.write_coordinates({0, rows.rows}, rows.row(0));
-    const size_t k = 2 + turn % 4 * 2;
+    const size_t k = turn % 5 == 4 ? 70 : 2 + turn % 4 * 2;
     std::vector<double> expected, reduced(rows.rows);
     for (size_t i = 0; i < rows.rows; ++i) {
       for (size_t j = 0; j < rows.rows; ++j) reduced[j] = space.reduced(rows.row(i), rows.row(j), rows.cols);
       std::partial_sort(reduced.data(), reduced.data() + k, reduced.data() + rows.rows);
       expected.push_back(space.distance_from(reduced[k - 1]));
     }
-    CHECK(covey::k_distance::by_tree(space, k, team) == expected);
+    CHECK(covey::k_distance::by_tree(space, k, 1, team) == expected);
     CHECK(covey::k_distance::by_tiles(space, k, true, team) == expected);
     CHECK(covey::k_distance::by_tiles(space, k, false, team) == expected);
+  }
+}
+
+TEST_CASE("a tree and all pairs find the same k-distances under a metric that is no norm") {
+  covey::Team team({});
+  const Matrix<double> points = hard_points::make("lattice", 300, 6, false);
+  for (const covey::Metric& metric : std::vector<covey::Metric>{MetricKind::canberra,
+                                                                MetricKind::braycurtis,
+                                                                MetricKind::hamming,
+                                                                MetricKind::jaccard,
+                                                                MetricKind::dice,
+                                                                MetricKind::russellrao,
+                                                                MetricKind::yule,
+                                                                {MetricKind::minkowski, 2.5}}) {
+    const covey::Space space(points, metric, team);
+    CHECK(covey::k_distance::by_tree(space, 9, 1, team) == covey::k_distance::by_tiles(space, 9, true, team));
   }
 }
 

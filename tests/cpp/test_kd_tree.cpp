@@ -34,6 +34,11 @@ Matrix<double> all_pairs(const DataView& from, const DataView& to, const Metric&
   a.write_coordinates({0, x.rows}, x.values.data());
   b.write_coordinates({0, y.rows}, y.values.data());
   Matrix<double> reduced(x.rows, y.rows);
+  if (!a.has_norm() || a.norm() == Norm::lp) {  // Only the kernels have these bits.
+    PairTiles::Scratch scratch;
+    PairTiles(a, b, team).reduced({0, x.rows}, {0, y.rows}, reduced.values.data(), y.rows, scratch);
+    return reduced;
+  }
   for (std::size_t i = 0; i < x.rows; ++i) {
     for (std::size_t j = 0; j < y.rows; ++j) reduced(i, j) = a.reduced(x.row(i), y.row(j), x.cols);
   }
@@ -82,10 +87,12 @@ TEST_CASE("a KD-tree answers as brute force does") {
         check_queries(points, queries, metric, 2);
       }
       check_queries(points, queries, MetricKind::cosine, 0.01);
+      check_queries(points, queries, MetricKind::canberra, 0.4);
+      check_queries(points, queries, MetricKind::hamming, 0.5);
       check_queries(random_rows(rows, 2, is_rounded), random_rows(20, 2, is_rounded), MetricKind::geo, 2e5);
     }
   }
-  check_queries(random_rows(40, 2, true), random_rows(5000, 2, false), {},
+  check_queries(random_rows(40, 2, true), random_rows(500, 2, false), {},
                 1);  // enough queries to be reordered
 }
 

@@ -50,10 +50,10 @@ class DbscanPredictor {
                   const Execution& execution = {});
 
   /// Under a precomputed metric `points` has a column for each label, and `cores` was ignored. A custom
-  /// metric is asked for the distances from `points` to `cores`.
+  /// metric's `distances` is asked for those from `points` to `cores`.
   std::vector<std::int32_t> predict(const DataView& points, const Execution& execution = {}) const;
 
-  /// Whether `predict` calls a custom metric's function, which ties the predictor to one set of points.
+  /// Whether `predict` calls a custom metric's `distances`, which ties the predictor to one set of points.
   bool calls_metric() const;
 
  private:

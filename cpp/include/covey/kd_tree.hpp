@@ -27,7 +27,7 @@ struct RowLists {
 /// An index of points. It never changes, so copies share it and several threads may query it at once.
 class KdTree {
  public:
-  /// Copies the points, which must be dense. The metric may be any but a precomputed or custom one.
+  /// Copies the points, which must be dense. The metric may be any but precomputed, custom or nan_euclidean.
   explicit KdTree(const DataView& points, const Metric& metric = {}, const Execution& execution = {});
 
   /// The shape of the indexed points.

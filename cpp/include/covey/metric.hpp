@@ -22,7 +22,21 @@ enum class MetricKind {
   haversine,    ///< rows are latitude and longitude in radians, and distances are radians
   geo,          ///< rows are latitude and longitude in degrees, and distances are metres
   precomputed,  ///< the points are a matrix of distances; what a sparse one leaves out is infinitely far
-  custom,       ///< `Metric::distances` computes them
+  custom,       ///< `Metric::between` or `Metric::distances` computes them
+
+  // The rest are SciPy's and scikit-learn's of the same names, for dense rows.
+  correlation,  ///< the cosine distance between rows less their means; a constant row is refused
+  canberra,
+  braycurtis,
+  hamming,
+  nan_euclidean,  ///< skips the columns in which either row has a NaN
+  // To these, a value is true unless it is zero.
+  jaccard,
+  dice,
+  rogerstanimoto,
+  russellrao,
+  sokalsneath,
+  yule,
 };
 
 /// The rows from `begin` up to, but not including, `end`.
@@ -52,22 +66,28 @@ struct Formula {
 struct Metric {
   /// Writes the distance from each row in `from` to each row in `to`, in C order. It must be symmetric.
   using Distances = std::function<void(RowRange from, RowRange to, double* out)>;
+  /// The distance between two dense rows. It must be symmetric, and 0 from a row to itself.
+  using Between = std::function<double(const double* a, const double* b, std::size_t cols)>;
 
   /// Euclidean; a built-in metric, with its power if it is Minkowski's; or a custom one.
   Metric() = default;
   Metric(MetricKind metric_kind, double power = 2) : kind(metric_kind), p(power) {}
   explicit Metric(Distances block_function)
       : kind(MetricKind::custom), distances(std::move(block_function)) {}
+  explicit Metric(Between pair_function) : kind(MetricKind::custom), between(std::move(pair_function)) {}
 
   MetricKind kind = MetricKind::euclidean;  ///< which metric
   /// Minkowski's power: above 0, and possibly infinite.
   double p = 2;
   Distances distances;  ///< for a custom metric
-  /// Whether several threads may call `distances` at once. If not, the whole job runs on the calling thread.
+  Between between;      ///< for a custom metric, in place of `distances`
+  /// A promise that lets DBSCAN skip most calls of `between`. If it is broken, neighbours may be missed.
+  bool obeys_triangle_inequality = false;
+  /// Whether several threads may call the function at once. If not, the whole job runs on the calling thread.
   bool is_thread_safe = false;
-  /// Whether `distances` copes with missing values, so that the points need no check.
+  /// Whether the function copes with missing values, so that the points need no check.
   bool accepts_nan = false;
-  /// Optional. With it, DBSCAN searches a tree where it can, and does not call `distances`.
+  /// Optional. With it, a norm's methods run on mapped rows where they can, and nothing is called.
   Formula formula;
 };
 

@@ -62,7 +62,7 @@ void Distances::check(std::size_t i, RowRange to, const double* values) const {
 void Distances::write_source(RowRange from, RowRange to, double* out, std::size_t stride,
                              std::size_t worker) {
   if (tiles_) tiles_->reduced(from, to, out, stride, scratch_[worker]);
-  if (tiles_ && geometry_.kind() != MetricKind::custom) return;
+  if (tiles_ && geometry_.has_norm()) return;
   for (std::size_t i = from.begin; i < from.end && i + 1 < to.end; ++i, out += stride) {
     const RowRange later{std::max(to.begin, i + 1), to.end};
     double* values = out + (later.begin - to.begin);

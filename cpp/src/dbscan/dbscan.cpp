@@ -2,6 +2,7 @@
 
 #include "core/checks.hpp"
 #include "core/machine.hpp"
+#include "dbscan/calls.hpp"
 #include "dbscan/grid.hpp"
 #include "dbscan/passes.hpp"
 #include "dbscan/strategy.hpp"
@@ -53,6 +54,8 @@ Buffer<std::uint32_t> find_leaders(const Strategy& strategy, const Space& space,
   if (space.kind() == MetricKind::precomputed) {
     return precomputed_leaders(space.points(), options.eps, weights, options.min_samples, team);
   }
+  if (space.metric().between)
+    return Caller(space, options.eps, team).leaders(weights, options.min_samples, team);
   require_memory(
       1.5 * static_cast<double>(bytes_of(space.points())) + 32.0 * static_cast<double>(space.rows()),
       "DBSCAN", "Cluster a sample, and predict the other rows in batches.");

@@ -10,8 +10,8 @@
 #include <utility>
 
 #include "core/rows.hpp"
-#include "dbscan/sample.hpp"
 #include "dbscan/shell.hpp"
+#include "search/sample.hpp"
 #include "search/union_find.hpp"
 
 namespace covey::density {

@@ -28,10 +28,12 @@ void filter(Worker& worker, const AreNeighbours& are_neighbours) {
 }  // namespace
 
 Located::Located(const Space& space, bool is_rounded, const std::optional<Stretch>& stretch, Team& team)
-    : space_(&space),
-      coordinates_(stretch      ? stretch->apply(space.points(), doubles_, team)
-                   : is_rounded ? space.coordinates(floats_, team)
-                                : space.coordinates(doubles_, team)) {}
+    : space_(&space) {
+  const auto locate = [&](auto& storage) {
+    return stretch ? stretch->apply(space.points(), storage, team) : space.coordinates(storage, team);
+  };
+  coordinates_ = is_rounded ? locate(floats_) : locate(doubles_);
+}
 
 void Located::make_rows_contiguous(Team& team) {
   coordinates_ = coordinates_.is_float32() ? DataView(contiguous_rows(coordinates_, floats_, team))
@@ -48,7 +50,8 @@ void Judge::settle(const Located& from, const std::uint32_t* from_rows, const Lo
                    const std::uint32_t* to_rows, Worker& worker) const {
   const auto by_reference = [&](std::uint32_t row, std::uint32_t lane) {
     if (stretch_)
-      return stretch_->is_within(from.space().points(), from_rows[row], to.space().points(), to_rows[lane]);
+      return stretch_->is_within(from.space().points(), from_rows[row], to.space().points(), to_rows[lane],
+                                 eps_);
     return from.space().is_within(from_rows[row], to.space(), to_rows[lane], eps_);
   };
   if (!screen_) return filter(worker, by_reference);

@@ -8,14 +8,14 @@
 #include "core/buffer.hpp"
 #include "dbscan/reach.hpp"
 #include "dbscan/shell.hpp"
-#include "dbscan/stretch.hpp"
+#include "search/stretch.hpp"
 
 namespace covey::density {
 
 /// A space with its coordinates at hand.
 class Located {
  public:
-  /// Unit vectors are float32 if `is_rounded`, which moves each by up to 2^-24.
+  /// A copy is float32 if `is_rounded`, which moves each row by up to 2^-24 of its length.
   Located(const Space& space, bool is_rounded, const std::optional<Stretch>& stretch, Team& team);
 
   const Space& space() const { return *space_; }

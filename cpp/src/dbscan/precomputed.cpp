@@ -1,9 +1,13 @@
 // DBSCAN on given distances. A row's neighbours are those that its own row of the matrix lists, which need
 // not list it in turn: a k-nearest graph is like that. So clusters grow from their leaders one at a time, as
 // in scikit-learn. Union-find would treat each edge as going both ways.
+#include <cmath>
+#include <limits>
 #include <vector>
 
+#include "core/rows.hpp"
 #include "dbscan/passes.hpp"
+#include "simd/measure_kernels.hpp"
 
 namespace covey::density {
 namespace {
@@ -13,19 +17,20 @@ class DenseGraph {
  public:
   DenseGraph(const DataView& distances, double eps, Team& team)
       : words_(ceil_div(distances.cols(), 32)), bits_(distances.rows() * words_) {
-    team.for_blocks({distances.rows(), round_up(rows_per_task(distances.cols()), 16)},
-                    [&](std::size_t begin, std::size_t end, std::size_t) {
-                      distances.visit([&](const auto& view) {
-                        for (std::size_t row = begin; row < end; ++row) {
-                          for (std::size_t word = 0; word < words_; ++word) {
-                            Mask mask = 0;
-                            for (std::size_t j = std::min(view.cols, 32 * word + 32); j-- > 32 * word;)
-                              mask = 2 * mask + Mask{view(row, j) <= eps};
-                            bits_[row * words_ + word] = mask;
-                          }
-                        }
-                      });
-                    });
+    with_value_type(distances, [&](auto zero) {
+      using T = decltype(zero);
+      T limit = static_cast<T>(std::min<double>(eps, std::numeric_limits<T>::max()));
+      if (limit > eps) limit = std::nextafter(limit, zero);
+      PerWorker<Buffer<T>> copies(team.size());
+      const Blocks blocks{distances.rows(), round_up(rows_per_task(distances.cols()), 16)};
+      team.for_blocks(blocks, [&](std::size_t begin, std::size_t end, std::size_t worker) {
+        const MatrixView<T> rows = contiguous_rows(distances, begin, end, copies[worker]);
+        for (std::size_t i = 0; i < rows.rows; ++i) {
+          simd::kernels<simd::LimitKernels<T>>().at_most(rows.row(i), rows.cols, limit, nullptr,
+                                                         &bits_[(begin + i) * words_]);
+        }
+      });
+    });
   }
 
   // Calls `body(word, mask)` for the neighbours among each 32 rows.

@@ -1,8 +1,10 @@
 #include <algorithm>
 #include <memory>
+#include <optional>
 
 #include "core/checks.hpp"
 #include "covey/dbscan.hpp"
+#include "dbscan/calls.hpp"
 #include "dbscan/strategy.hpp"
 #include "dbscan/tile_reach.hpp"
 #include "dbscan/tree_reach.hpp"
@@ -26,12 +28,16 @@ class DbscanPredictor::Index {
             " labels.");
     if (cores.rows() == 0) return;
     cores_ = std::make_unique<const Space>(cores, metric, team);
+    if (metric.between) {
+      caller_.emplace(*cores_, eps, team);
+      return;
+    }
     tree_ = density::make_tree_reach(*cores_, eps_, {}, team);
     if (tree_) label_tree(team);
   }
 
   const Metric& metric() const { return geometry_.metric(); }
-  bool calls_metric() const { return geometry_.kind() == MetricKind::custom && !tree_; }
+  bool calls_metric() const { return geometry_.kind() == MetricKind::custom && !tree_ && !metric().between; }
 
   std::vector<std::int32_t> predict(const DataView& points, Team& team) const {
     const Space queries(points, metric(), team);
@@ -42,7 +48,9 @@ class DbscanPredictor::Index {
     auto* least = reinterpret_cast<std::uint32_t*>(labels.data());
     if (queries.kind() == MetricKind::precomputed) {
       from_distances(points, least, team);
-    } else if (tree_ && (queries.has_coordinates() || queries.kind() == MetricKind::custom)) {
+    } else if (caller_) {
+      caller_->lower_to_neighbours(queries, labels_, least, team);
+    } else if (tree_ && (queries.fits_a_tree() || queries.kind() == MetricKind::custom)) {
       tree_->lower_to_neighbours(queries, by_position_.data(), by_node_.data(), least, team);
     } else if (cores_) {
       from_all_pairs(queries, least, team);
@@ -57,13 +65,7 @@ class DbscanPredictor::Index {
     team.for_blocks({tree_->rows(), rows_per_task(8)}, [&](std::size_t begin, std::size_t end, std::size_t) {
       for (std::size_t i = begin; i < end; ++i) by_position_[i] = labels_[order[i]];
     });
-    by_node_.resize(2 * std::size_t{tree_->leaves()});
-    for_each_node_upward(tree_->root(), [&](TreeNode node) {
-      const std::uint32_t* first = by_position_.data() + node.first_leaf * kLeafRows;
-      by_node_[node.id] = node.is_leaf()
-                              ? *std::min_element(first, first + count_bits(tree_->lanes(node.first_leaf)))
-                              : std::min(by_node_[node.left().id], by_node_[node.right().id]);
-    });
+    by_node_ = least_by_node(by_position_);
   }
 
   void from_distances(const DataView& distances, std::uint32_t* least, Team& team) const {
@@ -83,11 +85,11 @@ class DbscanPredictor::Index {
     const bool is_custom = queries.kind() == MetricKind::custom;
     const density::PairFinder finder(is_custom ? queries : *cores_, is_custom ? *cores_ : queries, eps_,
                                      team);
-    PerWorker<density::PairFinder::Scratch> scratch(team.size());
+    PerWorker<PairTiles::Scratch> scratch(team.size());
     team.for_blocks({queries.rows(), 512}, [&](std::size_t begin, std::size_t end, std::size_t worker) {
       const RowRange some{begin, end};
       const RowRange all{0, cores_->rows()};
-      finder.find(is_custom ? some : all, is_custom ? all : some, scratch[worker], team,
+      finder.find(is_custom ? some : all, is_custom ? all : some, scratch[worker],
                   [&](std::size_t row, std::size_t first, density::Mask mask) {
                     for_each_bit(mask, [&](std::uint32_t lane) {
                       std::uint32_t& label = least[is_custom ? row : first + lane];
@@ -103,13 +105,14 @@ class DbscanPredictor::Index {
   std::vector<std::uint32_t> labels_;
   std::unique_ptr<const Space> cores_;
   std::unique_ptr<density::TreeReach> tree_;
+  std::optional<density::Caller> caller_;
   Buffer<std::uint32_t> by_position_;
   Buffer<std::uint32_t> by_node_;
 };
 
 DbscanPredictor::DbscanPredictor(const DataView& cores, Span<std::int32_t> labels, double eps,
                                  const Metric& metric, const Execution& execution) {
-  Team team(execution);
+  Team team(execution_for(metric, execution));
   index_ = std::make_shared<const Index>(cores, labels, eps, metric, team);
 }
 

@@ -5,9 +5,9 @@
 #include <cmath>
 
 #include "core/rows.hpp"
-#include "dbscan/sample.hpp"
 #include "dbscan/shell.hpp"
 #include "search/pair_tiles.hpp"
+#include "search/sample.hpp"
 #include "simd/pair_kernels.hpp"
 
 namespace covey::density {
@@ -16,7 +16,7 @@ namespace {
 using simd::kPanelRows;
 
 constexpr std::size_t kLeastColumns = 32;
-constexpr std::size_t kMostAxes = 192;
+constexpr std::size_t kMostAxes = 128;
 constexpr std::size_t kAxisStep = 8;
 constexpr std::size_t kTrialRows = 192;
 
@@ -113,7 +113,7 @@ std::size_t cheapest_axes(const Matrix<double>& trial, std::size_t cols, double 
   // Boxes dismiss most pairs that are several radii apart, whatever the axes. A survivor is compared in full,
   // alone and from further out in the cache.
   const double compared = std::min(pairs, 2 * close_pairs + pairs / 50);
-  const double recheck = 1000 + 12 * static_cast<double>(cols);
+  const double recheck = 2000 + 40 * static_cast<double>(cols);
   std::size_t best = 0;
   double least = 0.7 * compared * static_cast<double>(cols);
   for (std::size_t step = 0; step < steps; ++step) {
@@ -133,9 +133,9 @@ Projection::Projection(const DataView& points, double radius, std::optional<std:
                        Team& team) {
   // The limit from the rows keeps finding the axes well below the cost of comparing all pairs in full.
   const std::size_t affordable =
-      std::min({points.cols() / 2, points.rows() / 64, kMostAxes}) / kAxisStep * kAxisStep;
+      std::min({points.cols() / 2, points.rows() / 128, kMostAxes}) / kAxisStep * kAxisStep;
   const std::size_t most =
-      forced_axes.value_or(points.cols() < kLeastColumns || points.rows() < 2048 ? 0 : affordable);
+      forced_axes.value_or(points.cols() < kLeastColumns || points.rows() < 4096 ? 0 : affordable);
   if (most == 0) return;
   origin_ = middle_of(points);
   const std::size_t samples = std::max(most, std::min<std::size_t>(points.rows() / 16, 1024));

@@ -21,7 +21,6 @@ namespace covey::density {
 using Mask = std::uint32_t;
 constexpr std::uint32_t kBlockLeaves = 32;
 
-inline bool is_block(TreeNode node) { return node.leaves <= kBlockLeaves; }
 inline std::uint32_t position_of(std::uint32_t leaf, std::uint32_t lane) {
   return leaf * std::uint32_t{kLeafRows} + lane;
 }
@@ -56,7 +55,12 @@ struct Worker {
 
 class Reach {
  public:
-  explicit Reach(std::size_t rows) : rows_(rows) {}
+  /// Where a pair of rows costs as much as many columns, blocks shrink until threads have enough to share.
+  Reach(std::size_t rows, std::size_t pair_cost) : rows_(rows) {
+    while (block_leaves_ > 2 && leaves() < 12 * block_leaves_ &&
+           pair_cost * block_leaves_ * block_leaves_ >= 16 * kBlockLeaves * kBlockLeaves)
+      block_leaves_ /= 2;
+  }
   virtual ~Reach() = default;
   Reach(const Reach&) = delete;
   Reach& operator=(const Reach&) = delete;
@@ -64,6 +68,7 @@ class Reach {
   std::size_t rows() const { return rows_; }
   std::uint32_t leaves() const { return static_cast<std::uint32_t>(ceil_div(rows_, kLeafRows)); }
   TreeNode root() const { return {0, 0, leaves()}; }
+  bool is_block(TreeNode node) const { return node.leaves <= block_leaves_; }
   /// The lanes of a leaf that hold rows.
   Mask lanes(std::uint32_t leaf) const { return low_bits(std::min(kLeafRows, rows_ - leaf * kLeafRows)); }
 
@@ -79,6 +84,7 @@ class Reach {
 
  private:
   std::size_t rows_;
+  std::uint32_t block_leaves_ = kBlockLeaves;
 };
 
 /// Calls `body(leaf)` for every leaf, in parallel.

@@ -30,8 +30,10 @@ class Recording {
 
   template <class Body>
   void replay(TreeNode from, TreeNode to, const Body& body) const {
+    const std::uint32_t from_base = from.first_leaf / kBlockLeaves * kBlockLeaves;
+    const std::uint32_t to_base = to.first_leaf / kBlockLeaves * kBlockLeaves;
     for (const Mask* at = words_.data(); at != words_.data() + words_.size(); at += 2 + (*at >> 16)) {
-      body(Tile{from.first_leaf + (*at & 0xFF), to.first_leaf + (*at >> 8 & 0xFF), at[1], at + 2});
+      body(Tile{from_base + (*at & 0xFF), to_base + (*at >> 8 & 0xFF), at[1], at + 2});
     }
   }
 
@@ -52,29 +54,31 @@ class Recordings {
                     std::memory_order_relaxed);
     Shelf& shelf = shelves_[from.first_leaf / kBlockLeaves];
     const std::lock_guard<std::mutex> lock(shelf.mutex);
-    shelf.entries.insert(shelf.place_of(to), {to.id, recording});
+    shelf.entries.insert(shelf.place_of(key_of(from, to)), {key_of(from, to), recording});
   }
 
   /// Null if the blocks were not recorded.
   const Recording* find(TreeNode from, TreeNode to) const {
     const Shelf& shelf = shelves_[from.first_leaf / kBlockLeaves];
-    const auto found = shelf.place_of(to);
-    return found != shelf.entries.end() && found->to == to.id ? &found->recording : nullptr;
+    const auto found = shelf.place_of(key_of(from, to));
+    return found != shelf.entries.end() && found->key == key_of(from, to) ? &found->recording : nullptr;
   }
 
  private:
+  static std::uint64_t key_of(TreeNode from, TreeNode to) { return std::uint64_t{from.id} << 32 | to.id; }
+
   struct Entry {
-    std::uint32_t to;
+    std::uint64_t key;
     Recording recording;
   };
 
   struct Shelf {
     std::mutex mutex;
-    std::vector<Entry> entries;  // in order of `to`
+    std::vector<Entry> entries;  // in order of their keys
 
-    std::vector<Entry>::const_iterator place_of(TreeNode to) const {
+    std::vector<Entry>::const_iterator place_of(std::uint64_t key) const {
       return std::partition_point(entries.begin(), entries.end(),
-                                  [&](const Entry& entry) { return entry.to < to.id; });
+                                  [&](const Entry& entry) { return entry.key < key; });
     }
   };
 

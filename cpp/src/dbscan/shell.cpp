@@ -8,8 +8,11 @@ namespace covey::density {
 Shell Shell::around(const Geometry& geometry, std::size_t dims, double eps) {
   const double error = summing_error<double>(dims);
   const double reduced = geometry.reduced_from(eps);
+  if (!geometry.has_norm()) return {Norm::lp, eps, eps};  // The kernels are the reference.
   if (geometry.norm() == Norm::lp) {
-    // The nearest of the powers 1, 2 and infinity gives lengths within a factor of the true ones.
+    if (dims > 4) return Shell{Norm::lp, eps, eps}.widened(error * std::max(16.0, 16 / geometry.p()), 1e-150);
+    // In few columns, the nearest of the powers 1, 2 and infinity gives lengths within a factor of the true
+    // ones.
     const double inverse = 1 / geometry.p();
     const Norm norm = inverse > 0.75 ? Norm::l1 : inverse > 0.25 ? Norm::l2 : Norm::linf;
     const double nearest = norm == Norm::l1 ? 1 : norm == Norm::l2 ? 0.5 : 0;

@@ -7,8 +7,8 @@
 
 namespace covey::density {
 
-/// Radii under a norm that kernels have. Rows whose coordinates are within `inner` of each other are
-/// neighbours by `Space::is_within`, and rows beyond `outer` are not.
+/// Radii under a norm, or under the metric itself for Norm::lp. Rows whose coordinates are within `inner` of
+/// each other are neighbours by `Space::is_within`, and rows beyond `outer` are not.
 struct Shell {
   Norm norm;
   double inner;
@@ -24,12 +24,5 @@ struct Shell {
   double reduced_inner() const { return inner < 0 ? -1 : norm == Norm::l2 ? inner * inner : inner; }
   double reduced_outer() const { return norm == Norm::l2 ? outer * outer : outer; }
 };
-
-/// A bound on the relative error of a distance summed over `cols` columns in T, and of rounding a radius to
-/// T.
-template <class T>
-double summing_error(std::size_t cols) {
-  return (static_cast<double>(cols) + 8) * (sizeof(T) == 4 ? 0x1p-24 : 0x1p-52);
-}
 
 }  // namespace covey::density

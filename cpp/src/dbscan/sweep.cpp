@@ -36,7 +36,7 @@ class Sweep {
 
  private:
   bool is_subtree(TreeNode node) const {
-    return is_block(node) || node.leaves <= reach_.leaves() / kSubtrees;
+    return reach_.is_block(node) || node.leaves <= reach_.leaves() / kSubtrees;
   }
 
   void list_tasks(TreeNode node) {
@@ -62,8 +62,8 @@ class Sweep {
   std::uint32_t note(TreeNode node) const { return notes_[node.id].load(std::memory_order_relaxed); }
 
   void take_note(TreeNode node) {
-    notes_[node.id].store(is_block(node) ? pass_.note_on_block(node)
-                                         : pass_.note_on_parent(note(node.left()), note(node.right())),
+    notes_[node.id].store(reach_.is_block(node) ? pass_.note_on_block(node)
+                                                : pass_.note_on_parent(note(node.left()), note(node.right())),
                           std::memory_order_relaxed);
   }
 
@@ -72,7 +72,7 @@ class Sweep {
   }
 
   void within(TreeNode node, Worker& worker) {
-    if (is_block(node)) {
+    if (reach_.is_block(node)) {
       pass_.visit(node, node, worker);
       team_.poll();
     } else {
@@ -85,7 +85,7 @@ class Sweep {
 
   void between(TreeNode a, TreeNode b, Worker& worker) {
     if (pass_.can_skip(note(a), note(b)) || !reach_.may_touch(a, b)) return;
-    if (is_block(a) && is_block(b)) {
+    if (reach_.is_block(a) && reach_.is_block(b)) {
       pass_.visit(a, b, worker);
       update_note(a);
       update_note(b);

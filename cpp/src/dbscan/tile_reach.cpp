@@ -3,15 +3,18 @@
 #include <numeric>
 #include <vector>
 
+#include "simd/measure_kernels.hpp"
+
 namespace covey::density {
 namespace {
-
-constexpr std::size_t kBlockRows = kBlockLeaves * kLeafRows;
 
 class TileReach final : public Reach {
  public:
   TileReach(const Space& space, double eps, Team& team)
-      : Reach(space.rows()), finder_(space, space, eps, team), order_(space.rows()), compared_(team.size()) {
+      : Reach(space.rows(), 32),
+        finder_(space, space, eps, team),
+        order_(space.rows()),
+        compared_(team.size()) {
     std::iota(order_.begin(), order_.end(), 0);
   }
 
@@ -31,11 +34,10 @@ class TileReach final : public Reach {
       out.near[leaf - from.first_leaf] |= 1U << (first / kLeafRows - to.first_leaf);
     };
     const RowRange own = range(from);
-    if (from.id != to.id) return finder_.find(own, range(to), compared.scratch, *worker.team, add);
-    constexpr std::size_t kBand = kBlockRows / 4;  // Bands skip most of the lower triangle.
+    if (from.id != to.id) return finder_.find(own, range(to), compared.scratch, add);
+    constexpr std::size_t kBand = 128;  // Bands skip most of the lower triangle.
     for (std::size_t first = own.begin; first < own.end; first += kBand) {
-      finder_.find({first, std::min(own.end, first + kBand)}, {first, own.end}, compared.scratch,
-                   *worker.team, add);
+      finder_.find({first, std::min(own.end, first + kBand)}, {first, own.end}, compared.scratch, add);
     }
     for (std::size_t row = own.begin; row < own.end; ++row) add(row, row, 1U << row % kLeafRows);
   }
@@ -63,7 +65,7 @@ class TileReach final : public Reach {
     TreeNode from{};
     TreeNode to{};
     std::vector<Mask> masks;
-    PairFinder::Scratch scratch;
+    PairTiles::Scratch scratch;
 
     Mask* tile(std::size_t a, std::size_t b) {
       return masks.data() + ((a - from.first_leaf) * to.leaves + b - to.first_leaf) * kLeafRows;
@@ -72,7 +74,7 @@ class TileReach final : public Reach {
 
   RowRange range(TreeNode block) const {
     const std::size_t begin = block.first_leaf * kLeafRows;
-    return {begin, std::min(rows(), begin + kBlockRows)};
+    return {begin, std::min(rows(), begin + block.leaves * kLeafRows)};
   }
 
   PairFinder finder_;
@@ -95,30 +97,24 @@ PairFinder::PairFinder(const Space& from, const Space& to, double eps, Team& tea
   outer_ = outer_ * (1 + SparseTiles::kError) + lost;
 }
 
-void PairFinder::find(RowRange from, RowRange to, Scratch& scratch, Team& team,
+void PairFinder::find(RowRange from, RowRange to, PairTiles::Scratch& scratch,
                       const std::function<void(std::size_t, std::size_t, Mask)>& found) const {
-  for (std::size_t left = to.begin; left < to.end; left += tiles_.tile_cols()) {
-    const RowRange across{left, std::min(to.end, left + tiles_.tile_cols())};
-    for (std::size_t top = from.begin; top < from.end; top += tiles_.tile_rows()) {
-      const RowRange down{top, std::min(from.end, top + tiles_.tile_rows())};
-      scratch.distances.resize(down.size() * across.size());
-      tiles_.reduced(down, across, scratch.distances.data(), across.size(), scratch.tiles);
-      const double* reduced = scratch.distances.data();
-      for (std::size_t row = down.begin; row < down.end; ++row) {
-        for (std::size_t first = across.begin; first < across.end; first += kLeafRows) {
-          const std::size_t count = std::min(kLeafRows, across.end - first);
-          Mask mask = 0;
-          for (std::size_t lane = 0; lane < count; ++lane) mask |= Mask{reduced[lane] <= outer_} << lane;
-          for_each_bit(mask, [&](std::uint32_t lane) {
-            if (reduced[lane] > inner_ && !from_.is_within(row, to_, first + lane, eps_)) mask ^= 1U << lane;
-          });
-          if (mask != 0) found(row, first, mask);
-          reduced += count;
-        }
+  const auto at_most = simd::kernels<simd::LimitKernels<double>>().at_most;
+  std::vector<Mask> words;
+  tiles_.for_each_tile(from, to, scratch, [&](RowRange down, RowRange across, const double* reduced) {
+    words.resize(ceil_div(across.size(), kLeafRows));
+    for (std::size_t row = down.begin; row < down.end; ++row, reduced += across.size()) {
+      at_most(reduced, across.size(), outer_, nullptr, words.data());
+      for (std::size_t first = 0; first < across.size(); first += kLeafRows) {
+        Mask mask = words[first / kLeafRows];
+        for_each_bit(mask, [&](std::uint32_t lane) {
+          if (reduced[first + lane] > inner_ && !from_.is_within(row, to_, across.begin + first + lane, eps_))
+            mask ^= 1U << lane;
+        });
+        if (mask != 0) found(row, across.begin + first, mask);
       }
-      team.poll();
     }
-  }
+  });
 }
 
 std::unique_ptr<Reach> make_tile_reach(const Space& space, double eps, Team& team) {

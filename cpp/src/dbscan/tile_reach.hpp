@@ -1,4 +1,5 @@
-// Neighbours by comparing every pair: for sparse rows and custom metrics, which no tree can hold.
+// Neighbours by comparing every pair: for sparse rows, missing values and custom metrics, which no tree can
+// hold.
 #pragma once
 
 #include <cstddef>
@@ -13,17 +14,11 @@ namespace covey::density {
 /// Finds the pairs within eps among the rows of two spaces, which must outlive it.
 class PairFinder {
  public:
-  /// One for each worker.
-  struct Scratch {
-    PairTiles::Scratch tiles;
-    Buffer<double> distances;
-  };
-
   PairFinder(const Space& from, const Space& to, double eps, Team& team);
 
   /// Calls `found(row, first, mask)` for neighbours of a row of `from` among the 32 rows of `to` from
   /// `first`.
-  void find(RowRange from, RowRange to, Scratch& scratch, Team& team,
+  void find(RowRange from, RowRange to, PairTiles::Scratch& scratch,
             const std::function<void(std::size_t, std::size_t, Mask)>& found) const;
 
  private:

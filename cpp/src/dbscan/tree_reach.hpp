@@ -1,8 +1,5 @@
-// Neighbours through a KD-tree.
-//
-// The tree holds the cheapest coordinates that decide nearly every pair: float32 ones unless the extent
-// of float64 data dwarfs eps, and for wide data only a few principal axes. A pair that they leave in doubt
-// goes to the reference.
+// Neighbours through a KD-tree. A pair that its coordinates (dbscan/layout.hpp) leave in doubt goes to the
+// reference.
 #pragma once
 
 #include <cstdint>

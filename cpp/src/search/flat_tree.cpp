@@ -3,10 +3,12 @@
 #include <array>
 #include <numeric>
 
+#include "core/machine.hpp"
+
 namespace covey {
 
 Buffer<std::uint32_t> query_order(const DataView& queries, Team& team) {
-  if (queries.rows() > 4096) return tree_order<double>(queries, kLeafRows, team);
+  if (queries.rows() > 256) return tree_order<double>(queries, kLeafRows, team);
   Buffer<std::uint32_t> order(queries.rows());
   std::iota(order.begin(), order.end(), 0);
   return order;
@@ -76,5 +78,23 @@ void FlatTree<T>::enclose_unfinished(TreeNode node, const std::vector<char>& is_
 
 template class FlatTree<float>;
 template class FlatTree<double>;
+
+FlatTree<double> tree_of(const Space& space, Team& team) {
+  require_memory(static_cast<double>(space.rows()) * (9.0 * static_cast<double>(space.dims()) + 10),
+                 "The KD-tree", "Index fewer rows.");
+  Buffer<double> storage;
+  return {space.coordinates(storage, team), team};
+}
+
+Buffer<std::uint32_t> least_by_node(const Buffer<std::uint32_t>& values) {
+  const Blocks leaves{values.size(), kLeafRows};
+  Buffer<std::uint32_t> least(2 * leaves.number());
+  for_each_node_upward({0, 0, static_cast<std::uint32_t>(leaves.number())}, [&](TreeNode node) {
+    least[node.id] = node.is_leaf() ? *std::min_element(values.data() + leaves.begin(node.first_leaf),
+                                                        values.data() + leaves.end(node.first_leaf))
+                                    : std::min(least[node.left().id], least[node.right().id]);
+  });
+  return least;
+}
 
 }  // namespace covey

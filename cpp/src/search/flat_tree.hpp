@@ -13,6 +13,7 @@
 #include "core/buffer.hpp"
 #include "core/team.hpp"
 #include "covey/views.hpp"
+#include "search/space.hpp"
 #include "search/tree_order.hpp"
 #include "simd/pair_kernels.hpp"
 
@@ -22,6 +23,19 @@ constexpr std::size_t kLeafRows = simd::kPanelRows;
 
 /// An order for queries. Many are put in spatial order, so that each finds the last one's nodes in the cache.
 Buffer<std::uint32_t> query_order(const DataView& queries, Team& team);
+
+/// Lays out up to `kLeafRows` of the rows of dense points as a panel, less `origin` unless that is null.
+template <class T>
+void gather_panel(const DataView& points, const std::uint32_t* rows, std::size_t count, const double* origin,
+                  T* panel) {
+  points.visit([&](const auto& view) {
+    for (std::size_t lane = 0; lane < kLeafRows; ++lane) {
+      const std::uint32_t row = rows[std::min(lane, count - 1)];
+      for (std::size_t j = 0; j < view.cols; ++j)
+        panel[j * kLeafRows + lane] = static_cast<T>(view(row, j) - (origin != nullptr ? origin[j] : 0));
+    }
+  });
+}
 
 /// T is the type of the stored coordinates.
 template <class T>
@@ -73,5 +87,11 @@ class FlatTree {
   Buffer<T> panels_;
   Buffer<T> boxes_;
 };
+
+/// A tree of the coordinates of a space that fits one.
+FlatTree<double> tree_of(const Space& space, Team& team);
+
+/// The least of some values in each node of a tree, given one for each of its positions.
+Buffer<std::uint32_t> least_by_node(const Buffer<std::uint32_t>& values);
 
 }  // namespace covey

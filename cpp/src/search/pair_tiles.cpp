@@ -2,20 +2,34 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstring>
 #include <limits>
 
 #include "core/checks.hpp"
 #include "search/row_pairs.hpp"
+#include "simd/measure_kernels.hpp"
 #include "simd/pair_kernels.hpp"
 
 namespace covey {
 
 using simd::kPanelRows;
 
+double checked_distance(double distance, std::size_t i, std::size_t j) {
+  require(!std::isnan(distance), "The metric gave NaN for rows ", i, " and ", j, ".");
+  return distance;
+}
+
 void pack_panel(const double* rows, std::size_t count, std::size_t cols, double* panel) {
-  for (std::size_t lane = 0; lane < kPanelRows; ++lane) {
-    const double* row = rows + std::min(lane, count - 1) * cols;
-    for (std::size_t j = 0; j < cols; ++j) panel[j * kPanelRows + lane] = row[j];
+  constexpr std::size_t kBand = 64;  // columns whose part of the panel stays in the nearest cache
+  for (std::size_t first = 0; first < cols; first += kBand) {
+    for (std::size_t lane = 0; lane < kPanelRows; lane += 2) {
+      const double* row = rows + std::min(lane, count - 1) * cols;
+      const double* next = rows + std::min(lane + 1, count - 1) * cols;
+      for (std::size_t j = first, end = std::min(cols, first + kBand); j < end; ++j) {
+        const double both[2] = {row[j], next[j]};
+        std::memcpy(panel + j * kPanelRows + lane, both, sizeof both);
+      }
+    }
   }
 }
 
@@ -31,23 +45,20 @@ Buffer<double> pack_panels(const MatrixView<double>& rows, Team& team) {
 
 void reduced_to_panel(const Geometry& geometry, const double* rows, std::size_t count, std::size_t cols,
                       const double* panel, double* out, std::size_t stride, Rounding rounding) {
-  if (const Norm norm = geometry.norm(); norm != Norm::lp) {
-    const auto& kernels = simd::kernels<simd::PairKernels>();
-    const bool is_fused = norm == Norm::l2 && rounding == Rounding::fused;
-    return (is_fused ? kernels.fused_l2 : kernels.exact[static_cast<int>(norm)])(rows, count, cols, panel,
-                                                                                 out, stride);
+  const Norm norm = geometry.norm();
+  if (!geometry.has_norm() || norm == Norm::lp) {
+    return simd::kernels<simd::MeasureKernels>().from_rows(geometry.gauge(cols), rows, count, panel, out,
+                                                           stride);
   }
-  for (std::size_t i = 0; i < count; ++i) {
-    for (std::size_t lane = 0; lane < kPanelRows; ++lane) {
-      out[i * stride + lane] = reduced_length(Norm::lp, geometry.p(), cols, [&](std::size_t j) {
-        return rows[i * cols + j] - panel[j * kPanelRows + lane];
-      });
-    }
-  }
+  const auto& kernels = simd::kernels<simd::PairKernels>();
+  auto kernel = kernels.exact[static_cast<int>(norm)];
+  if (norm == Norm::l2 && rounding != Rounding::reference)
+    kernel = rounding == Rounding::expanded && cols >= kWideColumns ? kernels.expanded_l2 : kernels.fused_l2;
+  kernel(rows, count, cols, panel, out, stride);
 }
 
 PairTiles::PairTiles(const Space& from, const Space& to, Team& team, Rounding rounding)
-    : from_(from), to_(to), rounding_(rounding) {
+    : from_(from), to_(to), team_(team), rounding_(rounding) {
   if (from.has_norm() && !(from.has_coordinates() && to.has_coordinates())) {
     sparse_ = std::make_unique<SparseTiles>(from, to, team);
   }
@@ -55,8 +66,8 @@ PairTiles::PairTiles(const Space& from, const Space& to, Team& team, Rounding ro
 
 std::size_t PairTiles::tile_rows() const {
   if (sparse_ || from_.kind() == MetricKind::precomputed) return 16;
-  const std::size_t cost = from_.dims() * (from_.norm() == Norm::lp ? 64 : 1);
-  return std::clamp<std::size_t>((std::size_t{1} << 17) / cost, 4, 256);
+  const std::size_t cost = from_.dims() * (from_.norm() == Norm::lp ? 8 : 1);
+  return std::clamp<std::size_t>((std::size_t{1} << 18) / cost, 4, 256);
 }
 
 std::size_t PairTiles::tile_cols() const {
@@ -68,6 +79,7 @@ void PairTiles::reduced(RowRange from, RowRange to, double* out, std::size_t str
   if (from.size() == 0 || to.size() == 0) return;
   if (sparse_) return sparse_->reduced(from, to, out, stride);
   if (from_.kind() == MetricKind::precomputed) return from_matrix(from, to, out, stride);
+  if (from_.metric().between) return from_pair_function(from, to, out, stride, scratch);
   if (from_.kind() == MetricKind::custom) return from_function(from, to, out, stride, scratch);
   from_coordinates(from, to, out, stride, scratch);
 }
@@ -132,11 +144,29 @@ void PairTiles::from_function(RowRange from, RowRange to, double* out, std::size
   scratch.edge.resize(from.size() * to.size());
   from_.metric().distances(from, to, scratch.edge.data());
   for (std::size_t i = 0; i < from.size(); ++i) {
-    for (std::size_t j = 0; j < to.size(); ++j) {
-      const double distance = out[i * stride + j] = scratch.edge[i * to.size() + j];
-      if (std::isnan(distance))
-        refuse("The metric gave NaN for rows ", from.begin + i, " and ", to.begin + j, ".");
+    for (std::size_t j = 0; j < to.size(); ++j)
+      out[i * stride + j] = checked_distance(scratch.edge[i * to.size() + j], from.begin + i, to.begin + j);
+  }
+}
+
+void PairTiles::from_pair_function(RowRange from, RowRange to, double* out, std::size_t stride,
+                                   Scratch& scratch) const {
+  const std::size_t dims = from_.dims();
+  scratch.from.resize(from.size() * dims);
+  scratch.to.resize(dims);
+  from_.write_coordinates(from, scratch.from.data());
+  for (std::size_t j = to.begin; j < to.end; ++j) {
+    to_.write_coordinates({j, j + 1}, scratch.to.data());
+    for (std::size_t i = from.begin; i < from.end; ++i) {
+      double& distance = out[(i - from.begin) * stride + j - to.begin];
+      if (&from_ == &to_ && i >= to.begin && i <= j && j < from.end) {  // The tile has its mirror image.
+        distance = i == j ? 0 : out[(j - from.begin) * stride + i - to.begin];
+      } else {
+        const double* row = scratch.from.data() + (i - from.begin) * dims;
+        distance = checked_distance(from_.metric().between(row, scratch.to.data(), dims), i, j);
+      }
     }
+    team_.poll();
   }
 }
 

@@ -1,6 +1,7 @@
 // Rectangles of the matrix of pairwise distances, computed on demand.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -15,6 +16,7 @@ namespace covey {
 enum class Rounding {
   reference,  ///< the bits of `Geometry::reduced`
   fused,      ///< squares are added with FMA, which is faster
+  expanded,   ///< and those of wide rows come from dot products, where that keeps about 12 digits
 };
 
 /// Float64 distances under any metric, from the rows of one space to the rows of another or of the same.
@@ -23,7 +25,7 @@ class PairTiles {
  public:
   /// One for each worker.
   struct Scratch {
-    Buffer<double> from, to, panel, edge;
+    Buffer<double> from, to, panel, edge, tile;
   };
 
   PairTiles(const Space& from, const Space& to, Team& team, Rounding rounding = Rounding::reference);
@@ -35,6 +37,28 @@ class PairTiles {
   /// The same, as the metric's distances.
   void distances(RowRange from, RowRange to, double* out, std::size_t stride, Scratch& scratch) const;
 
+  /// Calls `body(rows, columns, reduced)` for each tile of a rectangle, with its values in C order.
+  template <class Body>
+  void for_each_tile(RowRange from, RowRange to, Scratch& scratch, const Body& body) const {
+    for_each_tile(from, to, [&](RowRange rows, RowRange columns) {
+      scratch.tile.resize(rows.size() * columns.size());
+      reduced(rows, columns, scratch.tile.data(), columns.size(), scratch);
+      body(rows, columns, scratch.tile.data());
+    });
+  }
+
+  /// The same, computing nothing.
+  template <class Body>
+  void for_each_tile(RowRange from, RowRange to, const Body& body) const {
+    for (std::size_t left = to.begin; left < to.end; left += tile_cols()) {
+      for (std::size_t top = from.begin; top < from.end; top += tile_rows()) {
+        body(RowRange{top, std::min(from.end, top + tile_rows())},
+             RowRange{left, std::min(to.end, left + tile_cols())});
+        team_.poll();
+      }
+    }
+  }
+
   /// A shape of tile that is efficient, and takes a few milliseconds at most.
   std::size_t tile_rows() const;
   std::size_t tile_cols() const;
@@ -43,12 +67,21 @@ class PairTiles {
   void from_coordinates(RowRange from, RowRange to, double* out, std::size_t stride, Scratch& scratch) const;
   void from_matrix(RowRange from, RowRange to, double* out, std::size_t stride) const;
   void from_function(RowRange from, RowRange to, double* out, std::size_t stride, Scratch& scratch) const;
+  void from_pair_function(RowRange from, RowRange to, double* out, std::size_t stride,
+                          Scratch& scratch) const;
 
   const Space& from_;
   const Space& to_;
+  Team& team_;
   Rounding rounding_;
   std::unique_ptr<SparseTiles> sparse_;
 };
+
+/// A custom metric's distance for rows `i` and `j`, unless it is NaN.
+double checked_distance(double distance, std::size_t i, std::size_t j);
+
+/// Expanded squares repay their two lengths from about this many columns.
+constexpr std::size_t kWideColumns = 96;
 
 /// Lays out up to `simd::kPanelRows` rows in C order as a panel. The last row fills the spare lanes.
 void pack_panel(const double* rows, std::size_t count, std::size_t cols, double* panel);
@@ -56,7 +89,7 @@ void pack_panel(const double* rows, std::size_t count, std::size_t cols, double*
 /// All the rows, which are in C order, as one panel after another.
 Buffer<double> pack_panels(const MatrixView<double>& rows, Team& team);
 
-/// The reduced distances from `count` rows in C order to each point of a panel, under any norm.
+/// The reduced distances from `count` rows in C order to each point of a panel, under any built-in metric.
 void reduced_to_panel(const Geometry& geometry, const double* rows, std::size_t count, std::size_t cols,
                       const double* panel, double* out, std::size_t stride,
                       Rounding rounding = Rounding::reference);

@@ -3,7 +3,10 @@
 #include <array>
 #include <atomic>
 #include <cstdint>
+#include <cstring>
 #include <limits>
+#include <numeric>
+#include <type_traits>
 #include <utility>
 
 #include "core/atomics.hpp"
@@ -54,6 +57,11 @@ double tamed_squared_length(double* values, std::size_t count) {
   return squared_length(values, count);
 }
 
+void subtract_mean(double* values, std::size_t count) {
+  const double mean = std::reduce(values, values + count) / static_cast<double>(count);
+  for (std::size_t j = 0; j < count; ++j) values[j] -= mean;
+}
+
 // The first row for which `is_bad` holds, or `rows`.
 template <class IsBad>
 std::size_t first_row_where(std::size_t rows, std::size_t cost, Team& team, const IsBad& is_bad) {
@@ -86,6 +94,31 @@ bool is_zero_row(const DataView& points, std::size_t row) {
   return is_zero;
 }
 
+bool is_constant_row(const DataView& points, std::size_t row) {
+  return points.visit([&](const auto& view) {
+    std::size_t j = 1;
+    while (j < view.cols && view(row, j) == view(row, 0)) ++j;
+    return j == view.cols;
+  });
+}
+
+// A quick look at contiguous rows for a sign bit. Any other layout may have one.
+bool may_be_negative(const DataView& points, Team& team) {
+  if (points.is_sparse()) return true;
+  return points.visit([&](const auto& view) {
+    using Bits = std::conditional_t<sizeof *view.data == 4, std::int32_t, std::int64_t>;
+    return !view.has_contiguous_rows() || first_row_where(view.rows, view.cols, team, [&](std::size_t i) {
+                                            Bits signs = 0;
+                                            for (std::size_t j = 0; j < view.cols; ++j) {
+                                              Bits bits = 0;
+                                              std::memcpy(&bits, view.row(i) + j, sizeof bits);
+                                              signs |= bits;
+                                            }
+                                            return signs < 0;
+                                          }) < view.rows;
+  });
+}
+
 }  // namespace
 
 double power_of(double base, double p) {
@@ -101,7 +134,8 @@ Execution execution_for(const Metric& metric, Execution execution) {
 }
 
 Geometry::Geometry(Metric metric) : metric_(std::move(metric)) {
-  require(kind() != MetricKind::custom || metric_.distances, "A custom metric needs a distance function.");
+  require(kind() != MetricKind::custom || metric_.distances || metric_.between,
+          "A custom metric needs a distance function.");
   if (kind() != MetricKind::minkowski) return;
   require(p() > 0, "The 'p' parameter must be above 0. Got ", p(), " instead.");
   if (p() == 1) metric_.kind = MetricKind::manhattan;
@@ -113,6 +147,15 @@ Norm Geometry::norm() const {
   if (kind() == MetricKind::manhattan) return Norm::l1;
   if (kind() == MetricKind::chebyshev) return Norm::linf;
   return kind() == MetricKind::minkowski ? Norm::lp : Norm::l2;
+}
+
+simd::Gauge Geometry::gauge(std::size_t dims) const {
+  // The two lists name these in the same order.
+  constexpr int kShift = static_cast<int>(simd::Measure::canberra) - static_cast<int>(MetricKind::canberra);
+  static_assert(static_cast<int>(MetricKind::yule) + kShift == static_cast<int>(simd::Measure::yule));
+  return {
+      static_cast<simd::Measure>(has_norm() ? static_cast<int>(norm()) : static_cast<int>(kind()) + kShift),
+      p(), dims};
 }
 
 double Geometry::distance_from(double reduced) const {
@@ -135,7 +178,14 @@ Space::Space(const DataView& points, const Metric& metric, Team& team) : Geometr
   check_shape(points);
   require(points.rows() <= std::numeric_limits<std::int32_t>::max(), "X has ", points.rows(),
           " rows, but the most that can be searched is 2147483647.");
-  if (kind() != MetricKind::custom || !metric.accepts_nan) check_values(points, team);
+  require(!points.is_sparse() || (metric.kind <= MetricKind::custom && !metric.between),
+          "This metric needs dense rows, but X is sparse: use .toarray().");
+  if (kind() == MetricKind::nan_euclidean) {
+    refuse_values(points, "Input X contains infinity or a value too large to square and sum", team,
+                  [](std::size_t, double value) { return std::abs(value) > kLargestValue; });
+  } else if (kind() != MetricKind::custom || !metric.accepts_nan) {
+    check_values(points, team);
+  }
   if (is_on_globe()) {
     require(points.cols() == 2 && !points.is_sparse(),
             "Distances on the globe need two dense columns, latitude then longitude, but X has ",
@@ -146,9 +196,13 @@ Space::Space(const DataView& points, const Metric& metric, Team& team) : Geometr
                   team, [](std::size_t column, double value) {
                     return column == 0 ? std::abs(value) > 90 : value < -180 || value > 360;
                   });
-  } else if (kind() == MetricKind::precomputed) {
+  } else if (kind() == MetricKind::precomputed && may_be_negative(points, team)) {
     refuse_values(points, "Negative values in data passed to a precomputed metric: the first is", team,
                   [](std::size_t, double value) { return value < 0; });
+  } else if (is_centered()) {
+    const std::size_t row =
+        first_row_where(rows(), 16, team, [&](std::size_t i) { return is_constant_row(points, i); });
+    require(row == rows(), "Row ", row, " of X is constant, so it has no correlation: drop it.");
   } else if (kind() == MetricKind::cosine) {
     const std::size_t row =
         first_row_where(rows(), 16, team, [&](std::size_t i) { return is_zero_row(points, i); });
@@ -167,9 +221,12 @@ void Space::write_coordinates(RowRange range, double* out) const {
   const std::size_t cols = points_.cols();
   if (kind() == MetricKind::cosine) {
     for (double* row = out; row != out + range.size() * cols; row += cols) {
+      if (is_centered()) subtract_mean(row, cols);
       const double length = std::sqrt(tamed_squared_length(row, cols));
       for (std::size_t j = 0; j < cols; ++j) row[j] /= length;
     }
+  } else if (is_boolean()) {
+    std::transform(out, out + range.size() * cols, out, [](double value) { return value != 0 ? 1.0 : 0.0; });
   } else if (is_on_globe()) {
     const double unit = radians_per_unit(kind());
     for (std::size_t i = range.size(); i-- > 0;) {  // backwards, as two columns spread out into three
@@ -180,7 +237,7 @@ void Space::write_coordinates(RowRange range, double* out) const {
 
 template <class T>
 DataView Space::coordinates(Buffer<T>& storage, Team& team) const {
-  if (!has_unit_coordinates()) return points_;
+  if (!has_unit_coordinates() && !is_boolean()) return points_;
   storage.resize(rows() * dims());
   PerWorker<Buffer<double>> scratch(team.size());
   team.for_blocks({rows(), rows_per_task(16 * dims())},
@@ -213,6 +270,10 @@ bool Space::is_within(std::size_t i, const Space& other, std::size_t j, double r
     return squared_chord(a, b, radians_per_unit(kind())) <= reduced_from(radius);
   }
   if (kind() == MetricKind::cosine) {
+    if (is_centered()) {
+      subtract_mean(a, count);
+      subtract_mean(b, count);
+    }
     const double lengths = std::sqrt(tamed_squared_length(a, count) * tamed_squared_length(b, count));
     double dot = 0;
     for (std::size_t k = 0; k < count; ++k) dot += a[k] * b[k];

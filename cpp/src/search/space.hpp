@@ -3,6 +3,7 @@
 // Most metrics are a norm in disguise. Cosine distance is half the squared chord between unit rows, and a
 // great-circle distance rises with the chord between 3-D unit vectors. Trees and kernels therefore see only
 // *coordinates* and a norm, and compare *reduced* distances, which `distance_from` turns into the metric's.
+// The other built-in metrics have kernels of their own (simd/measure_lanes.hpp), and need no reducing.
 #pragma once
 
 #include <algorithm>
@@ -13,6 +14,7 @@
 #include "core/team.hpp"
 #include "covey/metric.hpp"
 #include "covey/views.hpp"
+#include "simd/gauge.hpp"
 #include "simd/norm.hpp"
 
 namespace covey {
@@ -44,6 +46,13 @@ double reduced_length(Norm norm, double p, std::size_t cols, const Difference& d
   return total;
 }
 
+/// A bound on the relative error of a distance summed over `cols` columns in T, and of rounding a radius to
+/// T.
+template <class T>
+double summing_error(std::size_t cols) {
+  return (static_cast<double>(cols) + 8) * (sizeof(T) == 4 ? 0x1p-24 : 0x1p-52);
+}
+
 /// `execution`, held to one thread if the metric needs that.
 Execution execution_for(const Metric& metric, Execution execution);
 
@@ -53,13 +62,19 @@ class Geometry {
   explicit Geometry(Metric metric);
 
   const Metric& metric() const { return metric_; }
-  MetricKind kind() const { return metric_.kind; }
+  /// Correlation counts as cosine, on rows that are centred.
+  MetricKind kind() const { return is_centered() ? MetricKind::cosine : metric_.kind; }
+  bool is_centered() const { return metric_.kind == MetricKind::correlation; }
+  bool is_boolean() const { return kind() >= MetricKind::jaccard; }
   bool is_on_globe() const { return kind() == MetricKind::haversine || kind() == MetricKind::geo; }
   /// Whether coordinates are unit vectors made from the rows, rather than the rows themselves.
   bool has_unit_coordinates() const { return is_on_globe() || kind() == MetricKind::cosine; }
+  bool has_norm() const { return kind() < MetricKind::precomputed; }
   /// False for precomputed and custom distances.
-  bool has_norm() const { return kind() != MetricKind::precomputed && kind() != MetricKind::custom; }
+  bool is_built_in() const { return kind() != MetricKind::precomputed && kind() != MetricKind::custom; }
 
+  /// What the kernels compute, for a built-in metric on `dims` coordinates.
+  simd::Gauge gauge(std::size_t dims) const;
   Norm norm() const;
   double p() const { return metric_.p; }
   double distance_from(double reduced) const;
@@ -89,15 +104,19 @@ class Space : public Geometry {
   const DataView& points() const { return points_; }
   std::size_t rows() const { return points_.rows(); }
 
-  /// True for dense rows under a built-in metric. The next three members need it.
+  /// True for dense rows under a norm.
   bool has_coordinates() const { return has_norm() && !points_.is_sparse(); }
+  /// True for dense rows under any metric that a tree's boxes can bound.
+  bool fits_a_tree() const {
+    return is_built_in() && kind() != MetricKind::nan_euclidean && !points_.is_sparse();
+  }
   std::size_t dims() const { return is_on_globe() ? 3 : points_.cols(); }
 
   /// Writes the coordinates of some rows in C order.
   void write_coordinates(RowRange range, double* out) const;
 
-  /// Every row's coordinates: the points themselves, or unit vectors that it rounds to T and puts in
-  /// `storage`.
+  /// Every row's coordinates: the points themselves, or unit vectors or truth values that it rounds to T
+  /// and puts in `storage`.
   template <class T>
   DataView coordinates(Buffer<T>& storage, Team& team) const;
 

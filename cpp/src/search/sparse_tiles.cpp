@@ -2,9 +2,11 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstring>
 #include <numeric>
 
 #include "search/row_pairs.hpp"
+#include "simd/sparse_kernels.hpp"
 
 namespace covey {
 namespace {
@@ -14,6 +16,8 @@ constexpr double kCancellation = 1e-3;
 // Up to this many columns, each has a list even if few are used: that is quicker than looking them up.
 constexpr std::size_t kFewColumns = std::size_t{1} << 17;
 constexpr std::size_t kStepsPerPoll = std::size_t{1} << 16;
+constexpr std::size_t kRun = 64;
+constexpr std::uint32_t kNotDense = 0xFFFFFFFF;
 
 // Calls `body(row, column, value)` for each value that is not zero, in row order.
 template <class Body>
@@ -85,14 +89,69 @@ void SparseTiles::build_index(Team& team) {
   starts_.resize((used_columns_.empty() ? points.cols() : used_columns_.size()) + 2);
   for_each_entry(points, team,
                  [&](std::size_t, std::size_t column, double) { ++starts_[list_of(column) + 2]; });
+  if (from_.norm() == Norm::l2) choose_dense_lists(entries);
   std::partial_sum(starts_.begin(), starts_.end(), starts_.begin());
-  rows_.resize(entries);
-  values_.resize(entries);
+  rows_.resize(starts_.back());
+  values_.resize(starts_.back());
   for_each_entry(points, team, [&](std::size_t row, std::size_t column, double value) {
-    const std::size_t at = starts_[list_of(column) + 1]++;
+    const std::size_t list = list_of(column);
+    if (dense_lists_ > 0 && slots_[list] != kNotDense) {
+      dense_[(row / kRun * dense_lists_ + slots_[list]) * kRun + row % kRun] = summaries_[row].scaled(value);
+      return;
+    }
+    const std::size_t at = starts_[list + 1]++;
     rows_[at] = static_cast<std::uint32_t>(row);
     values_[at] = summaries_[row].scaled(value);
   });
+}
+
+// Takes the fullest lists, whose sizes are in `starts_`, while the index grows by no more than a third.
+void SparseTiles::choose_dense_lists(std::size_t entries) {
+  const std::size_t rows = round_up(to_.rows(), kRun);
+  std::vector<std::size_t> full;
+  for (std::size_t at = 2; at < starts_.size(); ++at) {
+    if (starts_[at] * 12 >= rows) full.push_back(at);
+  }
+  if (full.empty()) return;
+  std::stable_sort(full.begin(), full.end(),
+                   [&](std::size_t a, std::size_t b) { return starts_[a] > starts_[b]; });
+  slots_.assign(starts_.size(), kNotDense);
+  std::size_t room = 4 * entries + (std::size_t{1} << 20);
+  for (const std::size_t at : full) {
+    room += 12 * starts_[at];
+    if (room < 8 * rows) break;
+    room -= 8 * rows;
+    starts_[at] = 0;
+    slots_[at - 2] = static_cast<std::uint32_t>(dense_lists_++);
+  }
+  dense_.assign(rows * dense_lists_ + simd::kMaxLanes, 0.0);
+}
+
+void SparseTiles::write_dense_products(RowRange from, const std::vector<RowSummary>& own, RowRange to,
+                                       double* out, std::size_t stride) const {
+  std::vector<std::size_t> slots, starts{0};
+  std::vector<double> values;
+  for (std::size_t i = 0; i < from.size(); ++i) {
+    for_each_value(from_.points(), from.begin + i, [&](std::size_t column, double value) {
+      const std::uint32_t slot = slots_[list_of(column)];
+      if (slot == kNotDense) return;
+      slots.push_back(slot);
+      values.push_back(own[i].scaled(value));
+    });
+    starts.push_back(slots.size());
+  }
+  const auto dots = simd::kernels<simd::SparseKernels<double>>().dots;
+  for (std::size_t first = to.begin / kRun * kRun; first < to.end; first += kRun) {
+    const std::size_t begin = std::max(first, to.begin);
+    for (std::size_t i = 0; i < from.size(); ++i) {
+      double products[kRun + simd::kMaxLanes];
+      dots(slots.data() + starts[i], values.data() + starts[i], starts[i + 1] - starts[i],
+           dense_.data() + first * dense_lists_, kRun, products);
+      std::copy(products + (begin - first), products + std::min(kRun, to.end - first),
+                out + i * stride + (begin - to.begin));
+    }
+    if (slots.size() > kStepsPerPoll) team_.poll();
+  }
 }
 
 // Adds up half of what the shared columns take off the sum of two rows' own lengths.
@@ -119,15 +178,30 @@ void SparseTiles::add_shared(std::size_t row, const RowSummary& summary, RowRang
 void SparseTiles::reduced(RowRange from, RowRange to, double* out, std::size_t stride) const {
   RowPair pair;
   std::size_t merged = 0;
+  std::vector<RowSummary> summaries(from.size());
+  for (std::size_t i = 0; is_indexed_ && i < from.size(); ++i)
+    summaries[i] = &from_ == &to_ ? summaries_[from.begin + i] : summarise(from_, from.begin + i);
+  std::vector<double> other_lengths(to.size());
+  for (std::size_t j = 0; j < to.size(); ++j) other_lengths[j] = summaries_[to.begin + j].length;
+  if (dense_lists_ > 0) write_dense_products(from, summaries, to, out, stride);
   for (std::size_t i = from.begin; i < from.end; ++i, out += stride) {
-    const RowSummary own = is_indexed_ ? summarise(from_, i) : RowSummary{};
-    std::fill_n(out, to.size(), 0.0);
+    const RowSummary own = summaries[i - from.begin];
+    if (dense_lists_ == 0) std::fill_n(out, to.size(), 0.0);
     if (is_indexed_) add_shared(i, own, to, out);
+    const auto margin = [&](std::size_t j) {  // negative if too much has cancelled
+      return out[j] - (kCancellation * (own.length + other_lengths[j]) + 1e-290);
+    };
+    std::int64_t signs = 0;  // Integer arithmetic vectorises on any processor.
     for (std::size_t j = 0; j < to.size(); ++j) {
+      out[j] = own.length + other_lengths[j] - 2 * out[j];
+      const double left = margin(j);
+      std::int64_t bits = 0;
+      std::memcpy(&bits, &left, sizeof bits);
+      signs |= bits;
+    }
+    for (std::size_t j = 0; signs < 0 && j < to.size(); ++j) {
+      if (margin(j) >= 0) continue;
       const RowSummary& other = summaries_[to.begin + j];
-      const double lengths = own.length + other.length;
-      out[j] = lengths - 2 * out[j];
-      if (out[j] > kCancellation * lengths + 1e-290) continue;
       pair.read(from_.points(), i, to_.points(), to.begin + j);
       out[j] = reduced_length(from_.norm(), from_.p(), pair.size(), [&](std::size_t k) {
         return own.scaled(pair.a()[k]) - other.scaled(pair.b()[k]);

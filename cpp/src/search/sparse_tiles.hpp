@@ -1,7 +1,8 @@
 // Distances between sparse rows, through an inverted index.
 //
 // A sum over columns is the two rows' own sums, corrected on the few columns that they share. Where that
-// cancels too far, and for the norms that are not such a sum, the two rows are merged instead.
+// cancels too far, and for the norms that are not such a sum, the two rows are merged instead. Columns that
+// many rows use would make most of the work, so they are held densely and multiplied in SIMD.
 #pragma once
 
 #include <cstddef>
@@ -36,6 +37,9 @@ class SparseTiles {
   RowSummary summarise(const Space& space, std::size_t row) const;
   std::size_t list_of(std::size_t column) const;
   void build_index(Team& team);
+  void choose_dense_lists(std::size_t entries);
+  void write_dense_products(RowRange from, const std::vector<RowSummary>& own, RowRange to, double* out,
+                            std::size_t stride) const;
   void add_shared(std::size_t row, const RowSummary& summary, RowRange to, double* out) const;
 
   const Space& from_;
@@ -47,6 +51,10 @@ class SparseTiles {
   std::vector<std::size_t> starts_;
   Buffer<std::uint32_t> rows_;
   Buffer<double> values_;
+  std::vector<std::uint32_t>
+      slots_;  // for each list, its place among the dense ones; empty if there are none
+  std::size_t dense_lists_ = 0;
+  Buffer<double> dense_;  // a run of rows at a time, and in it a list at a time
 };
 
 }  // namespace covey

@@ -1,4 +1,5 @@
 // The strategies that visit every pair of rows.
+#include <cmath>
 #include <numeric>
 
 #include "core/checks.hpp"
@@ -55,7 +56,7 @@ class Band {
  public:
   Band(const Space& space, const PairTiles& tiles, const Clusters& clusters, Team& team)
       : tiles_(tiles), clusters_(clusters), team_(team), rows_(tiles.tile_rows()), cols_(tiles.tile_cols()) {
-    if (space.kind() == MetricKind::custom) {
+    if (space.metric().distances) {
       rows_ = std::min<std::size_t>(kCustomTile,
                                     rows_per_task(space.points().is_sparse() ? 2048 : 4 * space.dims()));
       cols_ = kCustomTile;
@@ -86,6 +87,10 @@ class Band {
         for (std::size_t i = 0; i < height_; ++i) sums[i] += tile_[i * stride + j];
       }
       team_.poll();
+    }
+    for (std::size_t at = 0; at < sums_.size(); ++at) {
+      if (std::isnan(sums_[at]))
+        refuse("The metric gave NaN for row ", from.begin + at % height_, " and another.");
     }
   }
 
@@ -130,10 +135,10 @@ Standings from_each_pair(const SortedRows& sorted, Team& team) {
 }
 
 Standings from_each_tile(const Space& space, const Clusters& clusters, Team& team) {
-  const PairTiles tiles(space, space, team, Rounding::fused);
+  const PairTiles tiles(space, space, team, Rounding::expanded);
   SumTable table(clusters, team);
   PerWorker<Band> bands(team.size(), Band(space, tiles, clusters, team));
-  const std::size_t least = space.metric().is_thread_safe ? kCustomTile : 64;
+  const std::size_t least = space.metric().is_thread_safe && space.metric().distances ? kCustomTile : 64;
   const Blocks blocks{space.rows(), std::clamp<std::size_t>(round_up(space.rows() / 12, least), least, 2048)};
   for_each_block_pair(
       blocks, "measuring pairs", team, [&](RowRange first, RowRange second, std::size_t worker) {
@@ -151,7 +156,7 @@ Standings from_each_tile(const Space& space, const Clusters& clusters, Team& tea
 }
 
 Standings from_whole_rows(const Space& space, const Clusters& clusters, Team& team) {
-  const PairTiles tiles(space, space, team, Rounding::fused);
+  const PairTiles tiles(space, space, team, Rounding::expanded);
   Standings standings(space.rows());
   PerWorker<Band> bands(team.size(), Band(space, tiles, clusters, team));
   team.for_blocks(

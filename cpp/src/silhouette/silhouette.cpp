@@ -3,6 +3,8 @@
 #include <numeric>
 
 #include "core/checks.hpp"
+#include "search/pair_tiles.hpp"
+#include "search/stretch.hpp"
 #include "silhouette/centroids.hpp"
 #include "silhouette/sorted_rows.hpp"
 #include "silhouette/strategies.hpp"
@@ -23,7 +25,8 @@ Strategy choose(const SortedRows& sorted, const Centroids& centroids, Team& team
   const auto count = static_cast<double>(sorted.clusters().count());
   const double padding =
       (1 + 8 * count / rows) * (1 + 8 * count / rows);  // Each cluster ends in a partial tile.
-  const double tile_cost = 1.2 + 48 / (static_cast<double>(sorted.dims()) + 8);
+  const bool is_expanded = sorted.space().kind() == MetricKind::euclidean && sorted.dims() >= kWideColumns;
+  const double tile_cost = (is_expanded ? 0.6 : 1.2) + 48 / (static_cast<double>(sorted.dims()) + 8);
   const bool is_symmetric = table_fits(sorted.space(), sorted.clusters());
   const double all_pairs = rows * (is_symmetric ? std::min(padding, tile_cost) / 2 : tile_cost);
   // Every row needs two whole clusters, so up to four of them leave nothing to save.
@@ -62,7 +65,7 @@ std::vector<double> samples(const DataView& points, Span<std::int32_t> labels, c
   const Clusters clusters(labels);
   require(clusters.count() > 1 && clusters.count() < points.rows(), "Number of labels is ", clusters.count(),
           ". Valid values are 2 to n_samples - 1 (inclusive)");
-  const Standings standings = find_standings(space, clusters, forced, team);
+  const Standings standings = find_standings(Unstretched(space, team).space(), clusters, forced, team);
   std::vector<double> values = result_vector<double>(points.rows());
   for (std::size_t row = 0; row < values.size(); ++row) {
     const double others = clusters.size(clusters.of_row(row)) - 1;

@@ -7,7 +7,7 @@ enum class Norm {
   l2,    ///< the sum of squares
   l1,    ///< the sum of magnitudes
   linf,  ///< the greatest magnitude
-  lp,    ///< the Minkowski distance itself, for any other power; kernels do not take it
+  lp,    ///< the Minkowski distance itself, for any other power; only MeasureKernels take it
 };
 
 }  // namespace covey::simd

@@ -53,7 +53,7 @@ void scan(const Ball<T>& ball, const T* from, Mask rows, const T* to, Mask lanes
   const size_t cols = ball.cols;
   const Vec<T> inner(ball.inner);
   const Vec<T> outer(ball.outer);
-  if (from != to) rows &= near_box<N>(ball, from, box);
+  if (from != to && box != nullptr) rows &= near_box<N>(ball, from, box);
   Mask found = 0;
   Mask doubted = 0;
   size_t count = 0;

@@ -5,6 +5,7 @@
 #include <cstdint>
 
 #include "simd/dispatch.hpp"
+#include "simd/gauge.hpp"
 #include "simd/pair_kernels.hpp"
 
 namespace covey::simd {
@@ -15,6 +16,7 @@ struct Ball {
   std::size_t cols;
   T inner;
   T outer;
+  Gauge gauge = {};  ///< only for MeasureKernels
 };
 
 /// The pairs that may be within the radius. Each set bit of `rows` has one entry in the arrays, in order.
@@ -31,7 +33,7 @@ struct ReachKernels {
   struct ForNorm {
     /// The points of a panel that may be within the radius of a box.
     std::uint32_t (*near_box)(const Ball<T>& ball, const T* panel, const T* box);
-    /// Compares the given `rows` of one panel with the given `lanes` of another, whose box is `box`.
+    /// Compares the given `rows` of one panel with the given `lanes` of another, whose `box` may be null.
     void (*scan)(const Ball<T>& ball, const T* from, std::uint32_t rows, const T* to, std::uint32_t lanes,
                  const T* box, Scan& out);
     /// For each of the first `count` boxes of a panel, the boxes of another that are partly and wholly in

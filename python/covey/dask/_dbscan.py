@@ -105,7 +105,16 @@ class DBSCAN(_dbscan.DBSCAN):
         metric = CoreMetric("custom")
         if self.metric not in ("seuclidean", "mahalanobis"):
             metric = core_metric(self.metric, row, p=self.p, params=self.metric_params)
-        if metric.name in ("custom", "precomputed"):
+        if metric.name not in (
+            "euclidean",
+            "sqeuclidean",
+            "manhattan",
+            "chebyshev",
+            "minkowski",
+            "cosine",
+            "haversine",
+            "geo",
+        ):
             raise ValueError(
                 f"covey.dask.DBSCAN cannot split space under metric={self.metric!r}: use 'euclidean', "
                 "'sqeuclidean', 'manhattan', 'chebyshev', 'minkowski', 'cosine', 'haversine' or 'geo'."

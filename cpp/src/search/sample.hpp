@@ -6,7 +6,7 @@
 
 #include "covey/views.hpp"
 
-namespace covey::density {
+namespace covey {
 
 /// Well-spread rows, always the same ones. Skipping some gives a fresh sample.
 std::vector<std::size_t> sample_rows(std::size_t rows, std::size_t count, std::size_t skipped = 0);
@@ -14,7 +14,7 @@ std::vector<std::size_t> sample_rows(std::size_t rows, std::size_t count, std::s
 /// The median of each column over a sample of the rows.
 std::vector<double> middle_of(const DataView& points);
 
-/// The greatest distance from `origin` in a sample of the rows.
-double sampled_radius(const DataView& points, const std::vector<double>& origin);
+/// The distance from `origin` that holds a share of a sample of the rows.
+double sampled_radius(const DataView& points, const std::vector<double>& origin, double share = 1);
 
-}  // namespace covey::density
+}  // namespace covey

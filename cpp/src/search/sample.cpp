@@ -1,4 +1,4 @@
-#include "dbscan/sample.hpp"
+#include "search/sample.hpp"
 
 #include <algorithm>
 #include <array>
@@ -7,7 +7,7 @@
 #include "core/rows.hpp"
 #include "search/tree_splitter.hpp"
 
-namespace covey::density {
+namespace covey {
 
 std::vector<std::size_t> sample_rows(std::size_t rows, std::size_t count, std::size_t skipped) {
   std::vector<std::size_t> picks(count);
@@ -27,13 +27,15 @@ std::vector<double> middle_of(const DataView& points) {
   return middle;
 }
 
-double sampled_radius(const DataView& points, const std::vector<double>& origin) {
-  const Matrix<double> sample =
-      take_rows(points, sample_rows(points.rows(), std::min<std::size_t>(points.rows(), 64)));
-  double squared = 0;
-  for (std::size_t i = 0; i < sample.rows; ++i)
-    squared = std::max(squared, squared_distance(sample.row(i), origin.data(), sample.cols));
-  return std::sqrt(squared);
+double sampled_radius(const DataView& points, const std::vector<double>& origin, double share) {
+  std::vector<double> row(points.cols());
+  std::vector<double> squares;
+  for (const std::size_t pick : sample_rows(points.rows(), std::min<std::size_t>(points.rows(), 64))) {
+    copy_rows(points, pick, pick + 1, row.data());
+    squares.push_back(squared_distance(row.data(), origin.data(), row.size()));
+  }
+  std::sort(squares.begin(), squares.end());
+  return std::sqrt(squares[static_cast<std::size_t>(share * static_cast<double>(squares.size() - 1))]);
 }
 
-}  // namespace covey::density
+}  // namespace covey

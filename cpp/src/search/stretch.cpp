@@ -1,0 +1,164 @@
+#include "search/stretch.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <numeric>
+
+#include "core/checks.hpp"
+#include "core/rows.hpp"
+#include "search/row_pairs.hpp"
+#include "search/sample.hpp"
+#include "simd/pair_kernels.hpp"
+
+namespace covey {
+namespace {
+
+using simd::kPanelRows;
+
+// Within these, no power in a formula overflows or underflows near a moderate radius.
+bool is_moderate(double value) { return value > 1e-30 && value < 1e30; }
+constexpr double kGreatestPower = 8;
+
+}  // namespace
+
+std::optional<Stretch> Stretch::of(const Space& space, Team& team) {
+  const std::size_t cols = space.dims();
+  const Formula& formula = space.metric().formula;
+  if (space.kind() != MetricKind::custom || formula.kind == Formula::Kind::none || space.points().is_sparse())
+    return std::nullopt;
+  Stretch stretch;
+  stretch.formula_ = formula;
+  const bool is_weighted = formula.kind == Formula::Kind::weights;
+  const double p = stretch.p_ = is_weighted ? space.p() : 2;
+  if (formula.values.size() != (stretch.is_diagonal() ? cols : cols * cols) ||
+      !(p >= 1 && p <= kGreatestPower))
+    return std::nullopt;
+  for (std::size_t j = 0; j < cols; ++j) {
+    const double value = formula.values[stretch.is_diagonal() ? j : j * cols + j];
+    stretch.scales_.push_back(std::pow(value, formula.kind == Formula::Kind::variances ? -0.5 : 1 / p));
+    if (!(value > 0 && is_moderate(stretch.scales_[j])) && !(is_weighted && value == 0)) return std::nullopt;
+  }
+  const std::optional<double> gain =
+      stretch.is_diagonal() ? static_cast<double>(cols) : stretch.factorise(team);
+  if (!gain) return std::nullopt;
+  // The factor and the formula each lose a share of the squared sum of the scaled differences, which is at
+  // most `gain` times the distance.
+  stretch.error_ = 8 * summing_error<double>(cols) * *gain * *gain + 1e-13;
+  if (!(stretch.error_ < 1e-2)) return std::nullopt;
+  stretch.origin_ = middle_of(space.points());
+  return stretch;
+}
+
+double Stretch::extent(const DataView& points, Team& team) const {
+  const Blocks blocks{points.rows(), rows_per_task(4 * points.cols())};
+  std::vector<double> extents(blocks.number());
+  team.for_each(blocks.number(), [&](std::size_t block, std::size_t) {
+    double extent = 0;
+    for (std::size_t row = blocks.begin(block); row < blocks.end(block); ++row) {
+      double total = 0;
+      for_each_value(points, row, [&](std::size_t j, double value) {
+        total += scales_[j] * std::abs(value - origin_[j]);
+      });
+      extent = std::max(extent, total);
+    }
+    extents[block] = extent;
+  });
+  return *std::max_element(extents.begin(), extents.end());
+}
+
+// Returns a bound on the sum of the scaled differences at distance 1, if the matrix is positive definite.
+std::optional<double> Stretch::factorise(Team& team) {
+  const std::size_t cols = scales_.size();
+  std::vector<double>& form = formula_.values;
+  Matrix<double> factor(cols, cols);
+  Matrix<double> inverse(cols, cols);  // of the factor, transposed
+  for (std::size_t i = 0; i < cols; ++i) {
+    const double* row = factor.row(i);
+    for (std::size_t j = 0; j <= i; ++j) {
+      form[i * cols + j] = form[j * cols + i] = (form[i * cols + j] + form[j * cols + i]) / 2;
+      const double rest = form[i * cols + j] - std::transform_reduce(row, row + j, factor.row(j), 0.0);
+      if (j == i && !(rest > 0)) return std::nullopt;
+      factor(i, j) = j == i ? std::sqrt(rest) : rest / factor(j, j);
+    }
+    for (std::size_t j = 0; j <= i; ++j)
+      inverse(j, i) =
+          ((j == i ? 1 : 0) - std::transform_reduce(row + j, row + i, inverse.row(j) + j, 0.0)) / row[i];
+    team.poll();
+  }
+  panels_.assign(round_up(cols, kPanelRows) * cols, 0.0);
+  for (std::size_t j = 0; j < cols; ++j) {
+    for (std::size_t k = 0; k <= j; ++k)
+      panels_[(k / kPanelRows * cols + j) * kPanelRows + k % kPanelRows] = factor(j, k);
+  }
+  double gain = 0;
+  for (std::size_t j = 0; j < cols; ++j) {
+    const double* row = inverse.row(j);
+    gain += scales_[j] * std::sqrt(std::inner_product(row + j, row + cols, row + j, 0.0));
+  }
+  return gain;
+}
+
+template <class T>
+DataView Stretch::apply(const DataView& points, Buffer<T>& storage, Team& team) const {
+  const std::size_t cols = scales_.size();
+  storage.resize(points.rows() * cols);
+  const Blocks blocks{points.rows(), std::clamp<std::size_t>(rows_per_task(cols), 1, 128)};
+  PerWorker<Buffer<double>> moved(team.size());
+  team.for_blocks(blocks, [&](std::size_t begin, std::size_t end, std::size_t worker) {
+    const std::size_t count = end - begin;
+    moved[worker].resize(count * cols);
+    double* rows = moved[worker].data();
+    T* out = storage.data() + begin * cols;
+    copy_rows(points, begin, end, rows);
+    for (std::size_t at = 0; at < count * cols; at += cols) {
+      for (std::size_t j = 0; j < cols; ++j) {
+        rows[at + j] -= origin_[j];
+        out[at + j] = static_cast<T>(scales_[j] * rows[at + j]);
+      }
+    }
+    std::array<double, 128 * kPanelRows> tile;
+    for (std::size_t first = 0; !is_diagonal() && first < cols; first += kPanelRows) {
+      simd::kernels<simd::PairKernels>().dots(rows, count, cols, &panels_[first * cols], tile.data(),
+                                              kPanelRows);
+      for (std::size_t i = 0; i < count; ++i) {
+        for (std::size_t j = first; j < std::min(cols, first + kPanelRows); ++j)
+          out[i * cols + j] = static_cast<T>(tile[i * kPanelRows + j - first]);
+      }
+      team.poll();
+    }
+  });
+  return MatrixView<T>{storage.data(), points.rows(), cols};
+}
+
+template DataView Stretch::apply(const DataView&, Buffer<float>&, Team&) const;
+template DataView Stretch::apply(const DataView&, Buffer<double>&, Team&) const;
+
+bool Stretch::is_within(const DataView& from, std::size_t i, const DataView& to, std::size_t j,
+                        double radius) const {
+  thread_local RowPair pair;
+  pair.read(from, i, to, j);
+  const std::size_t cols = pair.size();
+  double* gaps = pair.a();
+  for (std::size_t k = 0; k < cols; ++k) gaps[k] -= pair.b()[k];
+  const double* values = formula_.values.data();
+  double total = 0;
+  for (std::size_t k = 0; k < cols; ++k) {
+    if (!is_diagonal()) {
+      total += std::inner_product(gaps, gaps + cols, values + k * cols, 0.0) * gaps[k];
+    } else if (formula_.kind == Formula::Kind::variances) {
+      total += gaps[k] * gaps[k] / values[k];
+    } else if (values[k] != 0) {
+      total += values[k] * power_of(std::abs(gaps[k]), p_);
+    }
+  }
+  return total <= power_of(radius, p_);
+}
+
+Unstretched::Unstretched(const Space& space, Team& team) : given_(space) {
+  const std::optional<Stretch> stretch = Stretch::of(space, team);
+  if (stretch && stretch->extent(space.points(), team) < kLargestValue)
+    mapped_.emplace(stretch->apply(space.points(), storage_, team), stretch->metric(), team);
+}
+
+}  // namespace covey

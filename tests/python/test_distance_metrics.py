@@ -1,0 +1,155 @@
+"""Every metric, through DBSCAN, the k-distance curve and the silhouette, against a matrix of distances."""
+
+import threading
+
+import numpy as np
+import pytest
+import scipy.sparse
+import sklearn.cluster
+import sklearn.metrics
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy.spatial import distance
+from scipy.spatial.distance import cdist
+
+import covey
+from covey.metrics import silhouette_samples
+
+BOOLEAN = ["jaccard", "dice", "rogerstanimoto", "russellrao", "sokalsneath", "yule"]
+REAL = ["euclidean", "correlation", "canberra", "braycurtis", "nan_euclidean", "seuclidean", "mahalanobis"]
+
+
+def rows_for(metric, cols, dtype):
+    rng = np.random.default_rng(cols)
+    X = 2 * rng.normal(size=(5, cols))[rng.integers(5, size=400)] + rng.normal(size=(400, cols))
+    if metric in [*BOOLEAN, "hamming"]:
+        X = np.trunc(X / 2)
+        X[np.arange(400), rng.integers(cols, size=400)] = -1
+    if metric == "nan_euclidean":
+        X[:, 1:][rng.random((400, cols - 1)) < 0.2] = np.nan
+    return X.astype(dtype)
+
+
+def all_distances(X, metric, params):
+    X = X.astype(float)
+    if metric == "nan_euclidean":
+        found = np.sqrt([np.nanmean((X - row) ** 2, axis=1) * X.shape[1] for row in X])
+    else:
+        found = cdist(*2 * [X != 0 if metric in BOOLEAN else X], metric, **params)
+    np.fill_diagonal(found, 0)
+    return found
+
+
+def check_all_uses(X, metric, params, distances):
+    least = np.sort(distances, axis=1)
+    levels = np.unique(distances.round(9))
+    above = np.searchsorted(levels, np.median(least[:, 7]) + 1e-9)
+    eps = (levels[above - 1] + levels[above]) / 2
+    model = covey.DBSCAN(eps, min_samples=8, metric=metric, metric_params=params).fit(X)
+    expected = sklearn.cluster.DBSCAN(eps, min_samples=8, metric="precomputed").fit(distances)
+    assert_array_equal(model.core_sample_indices_, expected.core_sample_indices_)
+    assert_array_equal(model.labels_, expected.labels_)
+    assert_array_equal(model.predict(X), model.labels_)
+    curve = covey.suggest_eps(X, 150, metric, metric_params=params).curve
+    assert_allclose(curve, np.sort(least[:, 149]), rtol=1e-10, atol=1e-14)
+    labels = np.arange(X.shape[0]) % 3
+    assert_allclose(
+        silhouette_samples(X, labels, metric=metric, **params),
+        sklearn.metrics.silhouette_samples(distances, labels, metric="precomputed"),
+        atol=1e-10,
+    )
+
+
+@pytest.mark.parametrize(("cols", "dtype"), [(5, np.float64), (12, np.float32), (101, np.float64)])
+@pytest.mark.parametrize("metric", [*REAL, "hamming", *BOOLEAN])
+def test_named_metrics_never_call_python(metric, cols, dtype, monkeypatch):
+    X = rows_for(metric, cols, dtype)
+    params = {
+        "seuclidean": {"V": np.arange(1.0, cols + 1)},
+        "mahalanobis": {"VI": np.eye(cols) + 1},
+    }.get(metric, {})
+    distances = all_distances(X, metric, params)
+    monkeypatch.setattr("sklearn.metrics.pairwise_distances", None)
+    check_all_uses(X, metric, params, distances)
+
+
+@pytest.mark.parametrize("cols", [3, 9])
+@pytest.mark.parametrize(
+    ("p", "is_weighted"), [(0.5, False), (1.5, True), (3, True), (40, False), (0.5, True)]
+)
+def test_minkowski_powers(p, is_weighted, cols):
+    X = rows_for("minkowski", cols, np.float32)
+    params = {"p": p} | ({"w": np.arange(cols) / 2} if is_weighted else {})
+    check_all_uses(X, "minkowski", params, all_distances(X, "minkowski", params))
+
+
+@pytest.mark.parametrize("offset", [0, 1.7e9])
+def test_wide_rows_that_cancel(offset):
+    X = np.tile(rows_for("euclidean", 130, np.float64)[:100], (4, 1)) + offset
+    X[::3, 0] += 1e-4
+    check_all_uses(X, "euclidean", {}, cdist(X, X))
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "cosine"])
+def test_sparse_rows_with_some_full_columns(metric):
+    X = rows_for(metric, 200, np.float64)
+    X[np.random.default_rng(0).random(X.shape) > 2 / np.arange(1, 201)] = 0
+    check_all_uses(scipy.sparse.csr_array(X), metric, {}, all_distances(X, metric, {}))
+
+
+@pytest.mark.parametrize(
+    ("metric", "X"),
+    [("dice", [[0, 0], [0, 0], [1, 1], [1, 1]]), ("nan_euclidean", [[1, None], [None, 9], [5, 5], [5, 5]])],
+)
+def test_an_undefined_distance_makes_no_neighbours_and_no_score(metric, X):
+    X = np.array(X, float)
+    assert covey.DBSCAN(min_samples=2, metric=metric).fit_predict(X).tolist() == [-1, -1, 0, 0]
+    with pytest.raises(ValueError, match="NaN"):
+        silhouette_samples(X, [0, 0, 1, 1], metric=metric)
+    with pytest.raises(ValueError, match="finite"):
+        covey.linkage(X, "average", metric)
+
+
+@pytest.mark.parametrize(
+    ("metric", "X", "message"),
+    [
+        ("nan_euclidean", [[1, np.nan], [np.inf, 0]], "infinity .* row 1, column 0"),
+        ("correlation", [[1, 2], [3, 3]], "Row 1 of X is constant"),
+        ("jaccard", scipy.sparse.eye(2), "dense rows"),
+    ],
+)
+def test_rows_that_a_metric_cannot_measure_are_refused(metric, X, message):
+    with pytest.raises(ValueError, match=message):
+        covey.DBSCAN(metric=metric).fit(X)
+
+
+def test_a_callable_is_only_trusted_with_the_triangle_inequality_on_request():
+    X = rows_for("euclidean", 2, np.float64)[:200]
+
+    def fit(power, algorithm):
+        calls = []
+
+        def metric(a, b, power):
+            calls.append(threading.get_ident())
+            return abs(complex(*(a - b))) ** power
+
+        model = covey.DBSCAN(0.5**power, metric=metric, metric_params={"power": power}, algorithm=algorithm)
+        assert_array_equal(model.fit_predict(X), covey.DBSCAN(0.5).fit_predict(X))
+        assert_array_equal(model.predict(X[:20]), model.labels_[:20])
+        assert set(calls) == {threading.get_ident()}
+        return len(calls)
+
+    assert fit(1, "ball_tree") < fit(4, "auto") / 5
+
+
+def test_a_callable_may_raise_or_take_sparse_rows():
+    with pytest.raises(ZeroDivisionError):
+        covey.DBSCAN(metric=lambda a, b: 1 / 0).fit(np.eye(3))
+    model = covey.DBSCAN(min_samples=2, metric=lambda a, b: abs(a - b).sum())
+    X = np.eye(3)[[0, 0, 1]]
+    assert model.fit_predict(scipy.sparse.csr_matrix(X)).tolist() == [0, 0, -1]
+
+
+def test_scipys_functions_count_as_their_names():
+    X = np.random.default_rng(0).random((20_000, 2))  # too many for a call a pair
+    expected = covey.DBSCAN(0.01, metric="manhattan").fit_predict(X)
+    assert_array_equal(covey.DBSCAN(0.01, metric=distance.cityblock).fit_predict(X), expected)
