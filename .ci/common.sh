@@ -8,10 +8,10 @@ tools=${XDG_CACHE_HOME:-$HOME/.cache}/covey/tools
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 user_path=$PATH
-jobs=$(nproc)
-export CMAKE_GENERATOR=Ninja CMAKE_BUILD_PARALLEL_LEVEL=$jobs CMAKE_CXX_COMPILER_LAUNCHER=ccache CCACHE_BASEDIR=$PWD
+jobs=${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}
+export CMAKE_GENERATOR=Ninja CMAKE_CXX_COMPILER_LAUNCHER=ccache CCACHE_BASEDIR=$PWD
 export CTEST_PARALLEL_LEVEL=$jobs CTEST_OUTPUT_ON_FAILURE=1 CTEST_NO_TESTS_ACTION=error
-export PIP_DISABLE_PIP_VERSION_CHECK=1
+export CMAKE_BUILD_PARALLEL_LEVEL=$jobs PIP_DISABLE_PIP_VERSION_CHECK=1
 unset PYTHONPATH COVEY_SIMD  # The tests must import the installed package, and choose their own level.
 
 need_packages() {

@@ -1,6 +1,7 @@
 // Cosine, sparse, bisecting and refined k-means against naive versions.
 #include <doctest/doctest.h>
 
+#include <iterator>
 #include <numeric>
 #include <set>
 #include <stdexcept>

@@ -1,6 +1,7 @@
 #include "agnes/tree_clusters.hpp"
 
 #include <algorithm>
+#include <iterator>
 #include <numeric>
 
 namespace covey::hierarchy {
