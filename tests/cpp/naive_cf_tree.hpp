@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <list>
 #include <memory>
+#include <numeric>
 #include <vector>
 
 #include "core/rows.hpp"
@@ -52,9 +53,20 @@ class NaiveCfTree {
     return squared_distance(a.mean.data(), b.mean.data(), cols_);
   }
 
+  // The order in which a scatter is summed. Decisions use the reference distance.
+  double squared_in_eights(const Feature& a, const Feature& b) const {
+    std::vector<double> sums(8);
+    for (std::size_t j = 0; j < cols_; ++j) sums[j % 8] += squared_distance(&a.mean[j], &b.mean[j], 1);
+    return std::accumulate(sums.begin(), sums.end(), 0.0);
+  }
+
+  static double joint_scatter(const Feature& a, const Feature& b, double square) {
+    return a.scatter + b.scatter + square * (a.weight * (b.weight / (a.weight + b.weight)));
+  }
+
   Feature joined(Feature a, const Feature& b) const {
     const double share = b.weight / (a.weight + b.weight);
-    a.scatter = a.scatter + b.scatter + squared(a, b) * (a.weight * share);
+    a.scatter = joint_scatter(a, b, squared_in_eights(a, b));
     a.weight += b.weight;
     for (std::size_t j = 0; j < cols_; ++j) a.mean[j] += (b.mean[j] - a.mean[j]) * share;
     return a;
@@ -67,8 +79,10 @@ class NaiveCfTree {
     });
     const Feature both = joined(nearest, row);
     if (!nearest.child) {
-      if (both.scatter > options_.threshold * options_.threshold * both.weight) return node.push_back(row);
+      const double most = options_.threshold * options_.threshold * both.weight;
+      if (joint_scatter(nearest, row, squared(nearest, row)) > most) return node.push_back(row);
       nearest = both;
+      nearest.scatter = std::min(both.scatter, most);
       return;
     }
     nearest = both;

@@ -121,7 +121,7 @@ void check_invariants(const CfTree& tree, const Case& given) {
 
 // Calls `body(case)` for every kind of data with few and many columns, in shallow and deep trees.
 void for_each_case(size_t rows, const std::function<void(const Case&)>& body) {
-  constexpr size_t kCols[] = {1, 2, 3, 4, 5, 6, 7, 8, 9, 16, 21, 32, 40};
+  constexpr size_t kCols[] = {1, 2, 3, 4, 5, 6, 7, 8, 9, 16, 21, 32, 70};
   constexpr size_t kFanOuts[] = {3, 50, 7, 16, 70};
   for (unsigned seed = 0; seed < 39; ++seed) {
     CAPTURE(seed);

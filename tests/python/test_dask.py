@@ -300,7 +300,7 @@ def test_bad_input_is_refused_by_its_place_in_the_whole(estimator):
         (covey.dask.KMeans(2, init=np.ones((2, 3))), "number of features"),
         (covey.dask.GaussianMixture(init_params="random"), "one machine"),
         (covey.dask.GaussianMixture(tol=-1), "'tol' parameter"),
-        (covey.dask.Birch(threshold=0), "threshold must be positive"),
+        (covey.dask.Birch(threshold=0), "'threshold' parameter must be positive"),
         (covey.dask.DBSCAN(eps=0), "'eps' parameter"),
         (covey.dask.DBSCAN(n_jobs=2), "threads from Dask"),
         (covey.dask.DBSCAN(metric="precomputed"), "cannot split space"),

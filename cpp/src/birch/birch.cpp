@@ -19,7 +19,7 @@ std::vector<std::int64_t> label_subclusters(const DataView& centers, std::size_t
   }
   AgnesOptions ward;
   ward.sample_weight = weights;
-  return cut_tree(agnes(centers, ward, execution).children, n_clusters);
+  return cut_tree(agnes(centers, ward, execution).children, n_clusters, LabelOrder::heap, execution);
 }
 
 BirchResult birch(const DataView& points, const BirchOptions& options, const Execution& execution) {

@@ -19,9 +19,10 @@ constexpr std::size_t kNoLimit = std::numeric_limits<std::size_t>::max();
 void check_options(std::size_t cols, const CfTreeOptions& options) {
   require(cols > 0, "A CF-tree needs at least one column.");
   require(options.threshold > 0 && std::isfinite(options.threshold),
-          "threshold must be positive and finite, got ", options.threshold, ".");
+          "The 'threshold' parameter must be positive and finite. Got ", options.threshold, " instead.");
   require(options.branching_factor >= 2 && options.branching_factor <= (std::size_t{1} << 30),
-          "branching_factor must be from 2 to 2^30, got ", options.branching_factor, ".");
+          "The 'branching_factor' parameter must be from 2 to 2^30. Got ", options.branching_factor,
+          " instead.");
 }
 
 // The threshold at which a quarter of the subclusters could join their nearest sibling.

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <cstring>
 #include <vector>
 
 #include "core/rows.hpp"
@@ -31,13 +32,23 @@ inline simd::CfRows rows_from(simd::CfRows rows, std::size_t first) {
   return rows;
 }
 
+/// In runs of a fixed length, which need no call. The last run overlaps the one before.
+inline void copy_row(const double* row, std::size_t cols, double* out) {
+  constexpr std::size_t kRun = 8;
+  for (std::size_t j = 0; cols < kRun && j < cols; ++j) out[j] = row[j];
+  for (std::size_t j = 0; cols >= kRun && j < cols; j += kRun) {
+    const std::size_t at = std::min(j, cols - kRun);
+    std::memcpy(out + at, row + at, kRun * sizeof(double));
+  }
+}
+
 /// Calls `use(rows)` with the rows of positive weight in each block.
 template <class Use>
 void feed(const Features& features, std::size_t padded_cols, const Use& use) {
   const std::size_t cols = features.means.cols();
-  const Blocks blocks{features.means.rows(), std::clamp<std::size_t>(8192 / padded_cols, 32, 1024)};
+  const Blocks blocks{features.means.rows(), std::clamp<std::size_t>(2048 / padded_cols, 16, 1024)};
   Buffer<double> converted;
-  std::vector<double> padded;
+  Buffer<double> padded;
   std::vector<double> weights;
   for (std::size_t block = 0; block < blocks.number(); ++block) {
     const std::size_t begin = blocks.begin(block);
@@ -47,12 +58,12 @@ void feed(const Features& features, std::size_t padded_cols, const Use& use) {
     const double* given = rows.weights = features.weights != nullptr ? features.weights + begin : nullptr;
     // Subclusters have positive weights, so leaving rows out never has to move scatters.
     if (padded_cols != cols || (given != nullptr && std::count(given, given + view.rows, 0.0) > 0)) {
-      padded.resize(view.rows * padded_cols);
+      if (padded.empty()) padded.assign(view.rows * padded_cols, 0.0);
       weights.resize(view.rows);
       rows = {padded.data(), static_cast<std::ptrdiff_t>(padded_cols), weights.data(), rows.scatters, 0};
       for (std::size_t i = 0; i < view.rows; ++i) {
         weights[rows.count] = given != nullptr ? given[i] : 1.0;
-        std::copy_n(view.row(i), cols, &padded[rows.count * padded_cols]);
+        copy_row(view.row(i), cols, &padded[rows.count * padded_cols]);
         rows.count += weights[rows.count] > 0 ? 1 : 0;
       }
     }

@@ -15,34 +15,34 @@ class Journal {
   /// Saves the node's size and link, and the entry in `slot` unless that is unused. The entry is then marked
   /// as belonging to `batch`.
   void save(const Nodes& nodes, Node* node, std::size_t slot, std::uint64_t batch) {
-    Record record{node, node->next_leaf, node->size, slot, {}, means_.size()};
+    Change change{node, node->next_leaf, node->size, slot, {}, means_.size()};
     if (slot < node->size) {
-      record.entry = nodes.entries(node)[slot];
-      means_.resize(record.mean_at + nodes.layout().padded_cols);
-      nodes.read_mean(node, slot, &means_[record.mean_at]);
+      change.entry = nodes.entries(node)[slot];
+      means_.resize(change.mean_at + nodes.layout().padded_cols);
+      nodes.read_mean(node, slot, &means_[change.mean_at]);
     }
-    records_.push_back(record);
+    changes_.push_back(change);
     nodes.entries(node)[slot].batch = batch;
   }
 
-  void undo(const Nodes& nodes) const {
-    for (auto record = records_.rbegin(); record != records_.rend(); ++record) {
-      record->node->next_leaf = record->next_leaf;
-      nodes.resize(record->node, record->size);
-      if (record->slot < record->size) {
-        nodes.write(record->node, record->slot, record->entry, &means_[record->mean_at]);
+  void undo(Nodes& nodes) const {
+    for (auto change = changes_.rbegin(); change != changes_.rend(); ++change) {
+      change->node->next_leaf = change->next_leaf;
+      nodes.resize(change->node, change->size);
+      if (change->slot < change->size) {
+        nodes.write(change->node, change->slot, change->entry, &means_[change->mean_at]);
       }
     }
   }
 
   /// Keeps its memory for the next batch.
   void clear() {
-    records_.clear();
+    changes_.clear();
     means_.clear();
   }
 
  private:
-  struct Record {
+  struct Change {
     Node* node;
     Node* next_leaf;
     std::size_t size;
@@ -51,7 +51,7 @@ class Journal {
     std::size_t mean_at;
   };
 
-  std::vector<Record> records_;
+  std::vector<Change> changes_;
   std::vector<double> means_;
 };
 

@@ -1,10 +1,11 @@
-// The arena that holds a CF-tree's nodes, and access to their entries.
+// The memory that holds a CF-tree's nodes, and access to their entries.
 #pragma once
 
 #include <cstddef>
-#include <vector>
 
+#include "birch/arena.hpp"
 #include "core/buffer.hpp"
+#include "core/team.hpp"
 #include "simd/cf_kernels.hpp"
 
 namespace covey::cf {
@@ -29,28 +30,35 @@ class Nodes {
 
   /// A new, empty node.
   Node* add();
-  std::size_t count() const { return count_; }
-  /// Frees every node but the first `count`.
-  void keep_first(std::size_t count);
+
+  struct Counts {
+    std::size_t nodes = 0;
+    std::size_t records = 0;
+  };
+  Counts counts() const { return {nodes_.count(), records_.count()}; }
+  /// Frees every node and record but the first few.
+  void keep_first(Counts counts);
+  Arena& records() { return records_; }
 
   Entry* entries(Node* node) const { return simd::entries_of(node, layout_); }
   /// Writes `layout().cols` values, without the padding.
   void read_mean(Node* node, std::size_t slot, double* out) const;
-  void write(Node* node, std::size_t slot, const Entry& entry, const double* mean) const;
-  void append(Node* node, const Entry& entry, const double* mean) const;
+  /// An entry that needs a record and has none gets one. `mean` may be the entry's own record.
+  void write(Node* node, std::size_t slot, Entry entry, const double* mean);
+  void append(Node* node, const Entry& entry, const double* mean);
   /// Slots that this adds must be written before the node is searched.
-  void resize(Node* node, std::size_t size) const;
+  void resize(Node* node, std::size_t size);
+
+  /// Measures the screens from `origin`, in a scale that suits squared distances near `squared`.
+  void recentre(const double* origin, double squared, Team& team);
 
  private:
-  struct Slab {
-    Buffer<char> bytes;
-    std::size_t first_node;
-  };
-
   const simd::CfKernels* kernels_ = &simd::kernels<simd::CfKernels>();
   simd::CfLayout layout_;
-  std::vector<Slab> slabs_;
-  std::size_t count_ = 0;
+  Arena nodes_;
+  Arena records_;
+  Buffer<double> origin_;
+  Buffer<float> far_screen_;
 };
 
 }  // namespace covey::cf

@@ -3,9 +3,6 @@
 #include <algorithm>
 #include <limits>
 
-#include "covey/views.hpp"
-#include "simd/center_kernels.hpp"
-
 namespace covey::cf {
 namespace {
 
@@ -18,21 +15,18 @@ std::size_t first_largest(const std::vector<double>& values) {
 void Siblings::read(const Nodes& nodes, Node* node) {
   kernels_ = &nodes.kernels();
   cols_ = nodes.layout().cols;
-  padded_cols_ = nodes.layout().padded_cols;
   entries_.assign(nodes.entries(node), nodes.entries(node) + node->size);
-  means_.resize(size() * padded_cols_);
-  for (std::size_t i = 0; i < size(); ++i) nodes.read_mean(node, i, &means_[i * padded_cols_]);
-
-  // Copies of the last mean fill the columns up, which changes no largest distance.
   const std::size_t length = round_up(size(), simd::kCfRun);
   distances_.resize(length);
   other_distances_.resize(length);
-  columns_.resize(length * cols_);
-  const MatrixView<double> rows{means_.data(), size(), cols_, static_cast<std::ptrdiff_t>(padded_cols_)};
-  simd::kernels<simd::CenterKernels<double>>().transpose(simd::pick_all(rows), columns_.data(), length);
+  columns_.resize(length * nodes.layout().padded_cols);
+  // Copies of the last mean fill the columns up, which changes no largest distance.
+  if (!nodes.layout().in_columns) return kernels_->transpose(entries_.data(), size(), columns());
+  means_.resize(size() * cols_);
   for (std::size_t j = 0; j < cols_; ++j) {
-    double* column = &columns_[j * length];
-    std::fill(column + size(), column + length, column[size() - 1]);
+    const double* column = simd::means_of(node) + j * nodes.layout().slots;
+    for (std::size_t i = 0; i < size(); ++i) means_[i * cols_ + j] = columns_[j * length + i] = column[i];
+    std::fill_n(columns_.data() + j * length + size(), length - size(), column[size() - 1]);
   }
 }
 

@@ -15,7 +15,9 @@ class Siblings {
 
   std::size_t size() const { return entries_.size(); }
   const Entry& entry(std::size_t i) const { return entries_[i]; }
-  const double* mean(std::size_t i) const { return means_.data() + i * padded_cols_; }
+  const double* mean(std::size_t i) const {
+    return entries_[i].record != nullptr ? entries_[i].record : &means_[i * cols_];
+  }
 
   /// Splits as scikit-learn does. The first of the farthest pairs are the seeds; an entry's side is 0 if it
   /// is the first seed or strictly nearer to it, else 1.
@@ -25,16 +27,15 @@ class Siblings {
   void list_joint_radii(std::vector<double>& out, Team& team);
 
  private:
-  simd::CfColumns columns() const { return {columns_.data(), distances_.size(), cols_}; }
+  simd::CfColumns columns() { return {columns_.data(), distances_.size(), cols_}; }
   void poll_if_large(Team& team) const {
     if (columns_.size() > 4096) team.poll();
   }
 
   const simd::CfKernels* kernels_ = nullptr;
   std::size_t cols_ = 0;
-  std::size_t padded_cols_ = 0;
   std::vector<Entry> entries_;
-  std::vector<double> means_;
+  Buffer<double> means_;  // of entries without records
   Buffer<double> columns_;
   std::vector<double> distances_, other_distances_;
   std::vector<char> sides_;

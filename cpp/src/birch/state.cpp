@@ -72,7 +72,7 @@ Tree::Tree(const CfTreeState& state, Search search)
   std::vector<double> mean(layout().padded_cols);
   for (std::size_t node = 0, i = 0; node < nodes.size(); ++node) {
     for (std::size_t slot = 0; slot < state.node_sizes[node]; ++slot, ++i) {
-      Entry entry{state.weights[i], {0}, batch_};
+      Entry entry{state.weights[i], {0}, batch_, nullptr};
       if (node < levels.first_leaf) {
         entry.child = nodes[i + 1];
       } else {
@@ -94,12 +94,12 @@ CfTreeState Tree::state() const {
   CfTreeState state;
   state.options.threshold = threshold();
   state.options.branching_factor = layout().fan_out;
-  state.means = Matrix<double>(size() > 0 ? size() + nodes_.count() - 1 : 0, layout().cols);
+  state.means = Matrix<double>(size() > 0 ? size() + nodes_.counts().nodes - 1 : 0, layout().cols);
   std::vector<Node*> nodes(size() > 0 ? 1 : 0, shape_.root);
   std::unordered_map<Node*, std::uint64_t> leaf_numbers;
   for (std::size_t i = 0; i < nodes.size(); ++i) {
     Node* node = nodes[i];
-    const bool is_leaf = nodes.size() == nodes_.count();  // all the children have been listed
+    const bool is_leaf = nodes.size() == nodes_.counts().nodes;  // all the children have been listed
     if (is_leaf) leaf_numbers.emplace(node, leaf_numbers.size());
     state.node_sizes.push_back(node->size);
     for (std::size_t slot = 0; slot < node->size; ++slot) {

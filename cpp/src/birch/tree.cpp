@@ -11,7 +11,8 @@ Tree::Tree(std::size_t cols, std::size_t fan_out, double threshold, Search searc
     : nodes_(cols, fan_out, search),
       shape_{threshold},
       shape_before_{threshold},
-      scratch_(layout().padded_cols + fan_out + simd::kMaxLanes) {}
+      framed_rows_(simd::kCfStages * layout().padded_cols),
+      keys_(layout().slots + simd::kMaxLanes, 0) {}
 
 double Tree::weight() const {
   double total = 0;
@@ -27,30 +28,49 @@ std::size_t Tree::insert(const simd::CfRows& rows, std::size_t most, Team& team)
     plant(rows);
     ++done;
   }
-  simd::CfInsertion job{};
-  job.layout = layout();
-  job.squared_threshold = threshold() * threshold();
-  job.batch = batch_;
-  job.journal = shape_before_.size > 0 ? this : nullptr;
-  job.save = [](void* tree, Node* node, std::size_t slot) { static_cast<Tree*>(tree)->save(node, slot); };
-  job.scratch = scratch_.data();
   while (done < rows.count && size() <= most) {
-    steps_.resize(simd::kCfStages * shape_.depth);
-    old_means_.resize(steps_.size() * layout().padded_cols);
-    job.steps = steps_.data();
-    job.old_means = old_means_.data();
-    job.root = shape_.root;
-    job.depth = shape_.depth;
     simd::CfRows rest = rows_from(rows, done);
-    rest.count = std::min(rest.count, rows_per_task(job.depth * (layout().node_bytes / 256 + 4)));
-    const std::size_t room = job.room = std::min(most - size(), rest.count) + 1;
+    // Seldom enough to cost less than the close calls did. If it is interrupted, the next batch starts here.
+    if (close_calls_.count > 64 + 2 * size()) {
+      nodes_.recentre(rest.means, close_calls_.squared, team);
+      close_calls_.count = 0;
+    }
+    const std::size_t level_cost = layout().slots * layout().padded_cols / 32 + 4;
+    rest.count = std::min(rest.count, rows_per_task(shape_.depth * level_cost));
+    simd::CfInsertion job = next_job(std::min(most - size(), rest.count) + 1);
+    const std::size_t room = job.room;
     const std::size_t inserted = nodes_.kernels().insert(job, rest);
     shape_.size += room - job.room;
+    if (job.records != nullptr) nodes_.records().take(room - job.room);
     done += inserted;
-    split_upwards(&steps_[(inserted - 1) % simd::kCfStages * shape_.depth], team);
+    const simd::CfStep* path = &steps_[(inserted - 1) % simd::kCfStages * shape_.depth];
+    if (inserted > 8 || path[shape_.depth - 1].node->size > layout().fan_out)
+      rows_between_splits_ = (7 * rows_between_splits_ + std::min<std::size_t>(inserted, 256) + 4) / 8;
+    split_upwards(path, team);
     team.poll();
   }
   return done;
+}
+
+simd::CfInsertion Tree::next_job(std::size_t room) {
+  char* records = layout().in_columns ? nullptr : nodes_.records().next();
+  steps_.resize(simd::kCfStages * shape_.depth);
+  // Long rows keep the processor busy one at a time, and each split takes back the rows that follow.
+  const bool overlaps = layout().cols <= 64 && rows_between_splits_ >= 16;
+  if (overlaps) old_means_.resize(steps_.size() * layout().padded_cols);
+  return {layout(),
+          shape_.root,
+          shape_.depth,
+          threshold() * threshold(),
+          records != nullptr ? std::min(room, nodes_.records().spare()) : room,
+          records,
+          overlaps ? simd::kCfStages : 1,
+          batch_,
+          shape_before_.size > 0 ? this : nullptr,
+          [](void* tree, Node* node, std::size_t slot) { static_cast<Tree*>(tree)->save(node, slot); },
+          steps_.data(),
+          old_means_.data(),
+          {framed_rows_.data(), keys_.data(), &close_calls_}};
 }
 
 void Tree::plant(const simd::CfRows& rows) {
@@ -58,7 +78,7 @@ void Tree::plant(const simd::CfRows& rows) {
   shape_.depth = shape_.size = 1;
   const double weight = rows.weights != nullptr ? rows.weights[0] : 1.0;
   const double scatter = rows.scatters != nullptr ? rows.scatters[0] : 0.0;
-  nodes_.append(shape_.root, {weight, {scatter}, batch_}, rows.means);
+  nodes_.append(shape_.root, {weight, {scatter}, batch_, nullptr}, rows.means);
 }
 
 void Tree::split_upwards(const simd::CfStep* path, Team& team) {
@@ -82,13 +102,13 @@ void Tree::split(Node* node, bool is_leaf, Node* parent, std::size_t slot, Team&
   siblings_.read(nodes_, node);
   const std::vector<char>& sides = siblings_.sides(team);
   Node* const halves[2] = {node, nodes_.add()};
-  halves[1]->scale = node->scale;
   if (is_leaf) halves[1]->next_leaf = std::exchange(node->next_leaf, halves[1]);
   nodes_.resize(node, 0);
 
   const std::size_t cols = layout().padded_cols;
   joint_mean_.assign(2 * cols, 0.0);
-  Entry joint[2] = {{0, {0}, batch_}, {0, {0}, batch_}};
+  Entry joint[2] = {{0, {0}, batch_, slot < parent->size ? nodes_.entries(parent)[slot].record : nullptr},
+                    {0, {0}, batch_, nullptr}};
   for (std::size_t i = 0; i < siblings_.size(); ++i) {
     const auto side = static_cast<unsigned char>(sides[i]);
     Entry entry = siblings_.entry(i);
@@ -114,13 +134,13 @@ void Tree::save(Node* node, std::size_t slot) {
 void Tree::begin_batch() {
   ++batch_;
   shape_before_ = shape_;
-  nodes_before_ = nodes_.count();
+  counts_before_ = nodes_.counts();
   journal_.clear();
 }
 
 void Tree::undo_batch() {
   journal_.undo(nodes_);
-  nodes_.keep_first(nodes_before_);
+  nodes_.keep_first(counts_before_);
   shape_ = shape_before_;
 }
 

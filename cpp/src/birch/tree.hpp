@@ -48,6 +48,7 @@ class Tree {
     std::size_t size = 0;
   };
 
+  simd::CfInsertion next_job(std::size_t room);
   void plant(const simd::CfRows& rows);
   void split_upwards(const simd::CfStep* path, Team& team);
   void split(Node* node, bool is_leaf, Node* parent, std::size_t slot, Team& team);
@@ -58,13 +59,16 @@ class Tree {
 
   std::uint64_t batch_ = 0;
   Shape shape_before_;  // an empty one needs no journal
-  std::size_t nodes_before_ = 0;
+  Nodes::Counts counts_before_;
   Journal journal_;
 
   Siblings siblings_;
   std::vector<simd::CfStep> steps_;
   Buffer<double> old_means_;
-  Buffer<float> scratch_;
+  Buffer<float> framed_rows_;
+  Buffer<std::int32_t> keys_;
+  simd::CfCloseCalls close_calls_{};
+  std::size_t rows_between_splits_ = 64;  // a running mean
   std::vector<double> joint_mean_;
 };
 

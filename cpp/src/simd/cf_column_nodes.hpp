@@ -11,15 +11,19 @@ namespace {
 template <size_t Cols>
 class ColumnNodes {
  public:
-  ColumnNodes(const CfLayout& layout, float* /*scratch*/)
-      : length_(layout.col_stride),
+  static constexpr bool kSumsInOrder = true;
+
+  ColumnNodes(const CfLayout& layout, const CfScratch& /*scratch*/)
+      : length_(layout.slots),
         slot_bits_(layout.slot_bits),
         scan_whole_above_(length_ * Cols <= 224 ? length_ / 3 : length_),
         one_by_one_up_to_(length_ > 2 * kCfRun ? 4 : 0) {}
 
   static constexpr size_t padded_cols() { return Cols; }
 
-  COVEY_INLINE size_t nearest(CfNode* node, const double* row) const {
+  void enter(const double* /*row*/, size_t /*turn*/) const {}
+
+  COVEY_INLINE size_t nearest(CfNode* node, const double* row, size_t /*turn*/) const {
     if (node->size <= one_by_one_up_to_) return nearest_one_by_one(node, row);
     using Bits = Vec<std::uint64_t>;
     constexpr size_t width = kLanes<double>;
@@ -72,14 +76,17 @@ class ColumnNodes {
     return sum;
   }
 
-  /// Moves a mean `share` of the way to `row`, and leaves what it was in `old`.
+  /// Moves a mean `share` of the way to `row`, and leaves what it was in `old` unless that is null. It stores
+  /// whole vectors, because a search that loads one would stall behind a store to a part of it.
   COVEY_INLINE void move(CfNode* node, size_t slot, const double* row, double share, double* old) const {
+    const size_t lane = slot % kLanes<double>;
+    const auto is_moved = lane_numbers<double>() == static_cast<double>(static_cast<int>(lane));
+    double* means = means_of(node) + (slot - lane);
     COVEY_UNROLL
-    for (size_t j = 0; j < Cols; ++j) {
-      double& mean = means_of(node)[j * length_ + slot];
-      const double before = mean;
-      mean = before + (row[j] - before) * share;
-      old[j] = before;
+    for (size_t j = 0; j < Cols; ++j, means += length_) {
+      if (old != nullptr) old[j] = means[lane];
+      const Doubles before = load(means);
+      xsimd::select(is_moved, before + (row[j] - before) * share, before).store_aligned(means);
     }
   }
 

@@ -1,7 +1,7 @@
 // One insert is a chain of dependent searches, one for each level, which would leave the processor mostly
 // waiting. But what a row does to an inner node does not depend on what it finds further down, unless a node
-// splits. So rows follow each other down the tree one level apart, and each node still meets them in order.
-// When a leaf overflows, the rows behind are taken back.
+// splits. So rows follow each other down the tree a few levels apart, and each node still meets them in
+// order. When a leaf overflows, the rows behind are taken back.
 #include "simd/cf_kernels.hpp"
 
 #include "simd/cf_column_nodes.hpp"
@@ -19,29 +19,27 @@ class Pipeline {
 
   size_t room() const { return job_.room; }
 
-  // At each tick, row `tick - s` is in stage s. The stages are the lowest levels; a row passes the levels
-  // above them as it enters.
+  // At each tick, row `tick - s` passes the levels of stage s. The first stage may have fewer than the
+  // others.
   COVEY_INLINE size_t run() {
-    const size_t stages = lesser(job_.depth, kCfStages);
-    const size_t top = job_.depth - stages;
+    const size_t depth = job_.depth;
+    const size_t levels = (depth + job_.stages - 1) / job_.stages;
+    const size_t stages = (depth + levels - 1) / levels;
+    const size_t missing = stages * levels - depth;
     for (size_t tick = 0; tick < rows_.count + stages - 1; ++tick) {
-      size_t first = 0;
-      if (tick < rows_.count) {
-        nodes_.fetch_row(mean_of(lesser(tick + 2, rows_.count - 1)));
-        job_.steps[step_of(tick, 0)].node = job_.root;
-        for (size_t level = 0; level < top; ++level) {
-          search(tick, level);
-          pass(tick, level);
-        }
-      } else {
-        first = tick + 1 - rows_.count;
-      }
-      // Searches come before stores, whose addresses are known late and could hold up the loads behind them.
+      if (tick < rows_.count) enter(tick);
+      const size_t first = tick < rows_.count ? 0 : tick + 1 - rows_.count;
       const size_t end = lesser(tick + 1, stages);
-      for (size_t s = first; s < end; ++s) search(tick - s, top + s);
-      for (size_t s = first; s < lesser(end, stages - 1); ++s) pass(tick - s, top + s);
+      for (size_t i = 0; i < levels; ++i) {
+        // Searches come before stores, whose addresses are known late and could hold up the loads behind
+        // them.
+        const size_t from = greater<size_t>(first, i < missing ? 1 : 0);
+        const size_t inner_end = lesser(end, i + 1 < levels ? stages : stages - 1);
+        for (size_t s = from; s < end; ++s) search(tick - s, s * levels + i - missing);
+        for (size_t s = from; s < inner_end; ++s) pass(tick - s, s * levels + i - missing, s + 1 < stages);
+      }
       if (end == stages && !land(tick + 1 - stages)) {
-        for (size_t s = first; s < stages - 1; ++s) take_back(tick - s, top + s + 1);
+        for (size_t s = first; s < stages - 1; ++s) take_back(tick - s, (s + 1) * levels - missing);
         return tick + 2 - stages;
       }
     }
@@ -60,13 +58,19 @@ class Pipeline {
     if (job_.journal != nullptr) job_.save(job_.journal, node, slot);
   }
 
+  COVEY_INLINE void enter(size_t row) {
+    nodes_.fetch_row(mean_of(lesser(row + 2, rows_.count - 1)));
+    job_.steps[step_of(row, 0)].node = job_.root;
+    if (job_.depth > 1 || job_.root->size > 1) nodes_.enter(mean_of(row), row % kCfStages);
+  }
+
   COVEY_INLINE void search(size_t row, size_t level) const {
     CfStep& step = job_.steps[step_of(row, level)];
-    step.slot = nodes_.nearest(step.node, mean_of(row));
+    step.slot = nodes_.nearest(step.node, mean_of(row), row % kCfStages);
   }
 
   // Adds the row to the inner entry that it chose.
-  COVEY_INLINE void pass(size_t row, size_t level) const {
+  COVEY_INLINE void pass(size_t row, size_t level, bool may_be_taken_back) const {
     const size_t at = step_of(row, level);
     CfStep& step = job_.steps[at];
     CfEntry& entry = entries_of(step.node, job_.layout)[step.slot];
@@ -77,7 +81,8 @@ class Pipeline {
     const double total = entry.weight + weight;
     step.weight = entry.weight;
     entry.weight = total;
-    nodes_.move(step.node, step.slot, mean_of(row), weight / total, old_mean(at));
+    nodes_.move(step.node, step.slot, mean_of(row), weight / total,
+                may_be_taken_back ? old_mean(at) : nullptr);
   }
 
   // Lets the subcluster that the row chose absorb it, or starts a new one. False if the caller must step in.
@@ -90,17 +95,30 @@ class Pipeline {
     const double own_scatter = rows_.scatters != nullptr ? rows_.scatters[row] : 0.0;
     const double total = entries[slot].weight + weight;
     const double share = weight / total;
-    const double scatter = joint_scatter(entries[slot].weight, entries[slot].scatter, own_scatter, share,
-                                         nodes_.squared(leaf, slot, mean_of(row)));
-    if (scatter <= job_.squared_threshold * total) {
+    const auto scatter_at = [&](double squared) {
+      return joint_scatter(entries[slot].weight, entries[slot].scatter, own_scatter, share, squared);
+    };
+    const double scatter = scatter_at(nodes_.squared(leaf, slot, mean_of(row)));
+    const double most = job_.squared_threshold * total;
+    bool fits = scatter <= most;
+    if constexpr (!Nodes::kSumsInOrder) {
+      if (nodes_.are_close(scatter, most))
+        fits = scatter_at(nodes_.reference(leaf, slot, mean_of(row))) <= most;
+    }
+    if (fits) {
       if (entries[slot].batch != job_.batch) save(leaf, slot);
       entries[slot].weight = total;
-      entries[slot].scatter = scatter;
-      nodes_.move(leaf, slot, mean_of(row), share, old_mean(at));
+      entries[slot].scatter = lesser(scatter, most);
+      nodes_.move(leaf, slot, mean_of(row), share, nullptr);
       return true;
     }
     save(leaf, leaf->size);
-    entries[leaf->size] = {weight, {own_scatter}, job_.batch};
+    auto* record = reinterpret_cast<double*>(job_.records);
+    entries[leaf->size] = {weight, {own_scatter}, job_.batch, record};
+    if (record != nullptr) {
+      screens_of(leaf)[leaf->size] = screen_in(record, job_.layout);
+      job_.records += job_.layout.record_bytes;
+    }
     nodes_.set(leaf, leaf->size, mean_of(row));
     ++leaf->size;
     --job_.room;
@@ -118,7 +136,7 @@ class Pipeline {
   // Copies, which no store into a node can alias.
   CfInsertion job_;
   const CfRows rows_;
-  const Nodes nodes_;
+  Nodes nodes_;
 };
 
 template <class Nodes>
@@ -138,21 +156,38 @@ size_t insert(CfInsertion& job, const CfRows& rows) {
   return chosen(job, rows);
 }
 
-void set_mean(const CfLayout& layout, CfNode* node, size_t slot, const double* mean) {
-  if (!layout.in_columns) return ScreenedNodes(layout, nullptr).set(node, slot, mean);
-  for (size_t j = 0; j < layout.cols; ++j) means_of(node)[j * layout.col_stride + slot] = mean[j];
+void set_record(const CfLayout& layout, double* record, const double* mean) {
+  ScreenedNodes(layout, {}).set_record(record, mean);
+}
+
+void transpose_records(const CfEntry* entries, size_t count, const CfColumns& given) {
+  constexpr size_t width = kLanes<double>;
+  const CfColumns columns = given;
+  for (size_t first = 0; first < columns.length; first += width) {
+    const double* means[width];
+    unrolled<width>([&](size_t i) { means[i] = entries[lesser(first + i, count - 1)].record; });
+    for (size_t j = 0; j < columns.cols; j += width) {
+      Doubles square[width];
+      unrolled<width>([&](size_t i) { square[i] = load(means[i] + j); });
+      transpose(square);
+      unrolled<width>(
+          [&](size_t i) { square[i].store_aligned(columns.values + (j + i) * columns.length + first); });
+    }
+  }
 }
 
 void distances(const CfColumns& columns, const double* mean, double* out) {
   constexpr size_t width = kLanes<double>;
-  for (size_t i = 0; i < columns.length; i += width) Doubles(0.0).store_unaligned(out + i);
-  for (size_t j = 0; j < columns.cols; ++j) {
-    const Doubles value(mean[j]);
-    const double* column = columns.values + j * columns.length;
-    for (size_t i = 0; i < columns.length; i += width) {
-      const Doubles difference = value - load(column + i);
-      (load(out + i) + difference * difference).store_unaligned(out + i);
+  for (size_t first = 0; first < columns.length; first += kCfRun) {
+    Doubles sums[kCfRun / width];
+    unrolled<kCfRun / width>([&](size_t v) { sums[v] = Doubles(0.0); });
+    for (size_t j = 0; j < columns.cols; ++j) {
+      unrolled<kCfRun / width>([&](size_t v) {
+        const Doubles difference = mean[j] - load(columns.values + j * columns.length + first + v * width);
+        sums[v] += difference * difference;
+      });
     }
+    unrolled<kCfRun / width>([&](size_t v) { sums[v].store_unaligned(out + first + v * width); });
   }
 }
 
@@ -180,7 +215,9 @@ void farthest(const CfColumns& columns, size_t first, double* out) {
   for (size_t v = 0; v < vectors; ++v) largest[v].store_unaligned(out + v * width);
 }
 
-constexpr CfKernels make_table() { return {kLanes<float>, insert, set_mean, distances, farthest}; }
+constexpr CfKernels make_table() {
+  return {kLanes<float>, insert, set_record, transpose_records, distances, farthest};
+}
 
 }  // namespace
 

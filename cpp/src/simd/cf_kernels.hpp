@@ -28,12 +28,27 @@ struct CfStep {
   double weight;
 };
 
+/// Searches that the screens could not decide.
+struct CfCloseCalls {
+  std::size_t count;
+  double squared;  ///< a distance from the last of them, which suggests a scale
+};
+
+/// What searches of screens work in.
+struct CfScratch {
+  float* rows;         ///< `padded_cols` for each of kCfStages rows
+  std::int32_t* keys;  ///< `slots + kMaxLanes`
+  CfCloseCalls* close_calls;
+};
+
 struct CfInsertion {
   CfLayout layout;
   CfNode* root;
   std::size_t depth;
   double squared_threshold;
-  std::size_t room;  ///< counts down the subclusters that may be started
+  std::size_t room;    ///< counts down the subclusters that may be started
+  char* records;       ///< that many free ones, unless means are in columns
+  std::size_t stages;  ///< from 1 to kCfStages
 
   /// Unless `journal` is null, `save` is called before a batch first changes an entry, or adds one.
   std::uint64_t batch;
@@ -42,12 +57,12 @@ struct CfInsertion {
 
   CfStep* steps;      ///< `depth` for each of kCfStages rows; row i's start at `i % kCfStages * depth`
   double* old_means;  ///< `padded_cols` for each step
-  float* scratch;     ///< `padded_cols + fan_out + kMaxLanes` values
+  CfScratch scratch;
 };
 
 /// Means laid out a column after another.
 struct CfColumns {
-  const double* values;
+  double* values;
   std::size_t length;  ///< a multiple of kCfRun
   std::size_t cols;
 };
@@ -60,8 +75,12 @@ struct CfKernels {
   /// leaf or uses up the room.
   std::size_t (*insert)(CfInsertion& job, const CfRows& rows);
 
-  /// Sets the mean in a slot, which may be the first unused one.
-  void (*set_mean)(const CfLayout& layout, CfNode* node, std::size_t slot, const double* mean);
+  /// Writes a mean and its screen.
+  void (*set_record)(const CfLayout& layout, double* record, const double* mean);
+
+  /// Lays out the means in the records of `count` entries, padding included. The last one fills the columns
+  /// up.
+  void (*transpose)(const CfEntry* entries, std::size_t count, const CfColumns& columns);
 
   /// Writes the reference squared distance from `mean` to each of the means.
   void (*distances)(const CfColumns& columns, const double* mean, double* out);

@@ -1,7 +1,11 @@
 // The nodes of a CF-tree as they lie in memory, for the tree and for its kernels.
 //
-// A node is one block: a header, the entries' means, the entries and, unless the means are in columns, a
-// float32 screen. The functions here are static so that a kernel's copy stays its own (see lanes.hpp).
+// A node is one block: a header, what a search reads, and the entries. With few columns a search reads the
+// means, a column after another. With many, each entry has a record of its own outside the node, with its
+// mean and a float32 copy, the screen, and a search reads pointers to the screens. A nearly empty node then
+// takes little memory, and a split moves no means.
+//
+// The functions here are static so that a kernel's copy stays its own (see lanes.hpp).
 #pragma once
 
 #include <cstddef>
@@ -12,15 +16,14 @@ namespace covey::simd {
 /// The most columns that a tree with its means in columns can have.
 constexpr std::size_t kCfMostColumns = 8;
 
-/// Columns of means are a multiple of this long. Their unused slots hold kCfFar, which is never the nearest.
+/// A node's slots are a multiple of this. Unused ones hold a far point, which is never the nearest.
 constexpr std::size_t kCfRun = 8;
 constexpr double kCfFar = 1e150;
+constexpr float kCfFarScreen = 1e30F;
 
 struct alignas(64) CfNode {
   std::size_t size;
   CfNode* next_leaf;
-  double scale;             ///< of the screen
-  std::size_t close_calls;  ///< searches that the screen could not decide since it was last centred
 };
 
 /// An entry without its mean. Nothing asks for the radius of an inner entry, so only leaves keep a scatter.
@@ -31,6 +34,7 @@ struct CfEntry {
     CfNode* child;
   };
   std::uint64_t batch;  ///< the last one that changed the entry
+  double* record;       ///< null where means are in columns
 };
 
 struct CfLayout {
@@ -38,13 +42,12 @@ struct CfLayout {
   std::size_t fan_out;  ///< a node has room for one entry more, which it holds until it is split
   bool in_columns;
   std::size_t padded_cols;  ///< the length of a mean or a row as kernels take it, filled up with zeros
-  std::size_t slot_stride;  ///< of the means
-  std::size_t col_stride;
+  std::size_t slots;
   std::uint64_t slot_bits;  ///< a mask that covers every slot number
-  std::size_t entries_at;   ///< in bytes from the header, like the next three
-  std::size_t origin_at;
-  std::size_t screen_at;
-  std::size_t node_bytes;
+  std::size_t entries_at;   ///< in bytes from the header
+  std::size_t record_bytes;
+  const double* origin;  ///< a screen is (mean − origin) × scale
+  double scale;
 };
 
 template <class T>
@@ -53,6 +56,12 @@ static inline T* part_of(CfNode* node, std::size_t offset) {
 }
 
 static inline double* means_of(CfNode* node) { return part_of<double>(node, sizeof(CfNode)); }
+
+static inline float** screens_of(CfNode* node) { return part_of<float*>(node, sizeof(CfNode)); }
+
+static inline float* screen_in(double* record, const CfLayout& layout) {
+  return reinterpret_cast<float*>(record + layout.padded_cols);
+}
 
 static inline CfEntry* entries_of(CfNode* node, const CfLayout& layout) {
   return part_of<CfEntry>(node, layout.entries_at);

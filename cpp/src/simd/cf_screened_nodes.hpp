@@ -1,14 +1,12 @@
-// CF-tree nodes for many columns: a float32 copy of the means, the screen, picks the nearest entry, and the
-// reference distance settles close calls. Part of cf_kernels.cpp.
+// CF-tree nodes for many columns: a float32 copy of each mean, its screen, picks the nearest entry, and
+// float64 settles close calls. Part of cf_kernels.cpp.
 //
-// Each node measures its screen from an origin and in a scale of its own. If g is the row there and u = 2⁻²⁴,
-// rounding the two points moves a distance r by at most u(2‖g‖ + r), and summing n values in each lane moves
-// its square by a share of (n + 7)u. So the true nearest entry's screened distance exceeds the least, s, by
-// at most a share of (n + 9)u, plus 4u‖g‖; and (s + e)² ≤ (1 + 2⁻¹⁴)s² + (1 + 2¹⁴)e² avoids the roots. A poor
-// origin or scale shows as close calls, and a node that has had many recentres on the row at hand.
+// Screens are measured from the tree's origin and in its scale. If g is the row there and u = 2⁻²⁴, rounding
+// the two points moves a distance r by at most u(2‖g‖ + r), and summing n values in each lane moves its
+// square by a share of (n + 7)u. So the true nearest entry's screened distance exceeds the least, s, by at
+// most a share of (n + 9)u, plus 4u‖g‖; and (s + e)² ≤ (1 + 2⁻¹⁴)s² + (1 + 2¹⁴)e² avoids the roots. A poor
+// origin or scale shows as close calls, and a tree that has had many moves its origin.
 #pragma once
-
-#include <cmath>
 
 #include "simd/cf_kernels.hpp"
 #include "simd/lanes.hpp"
@@ -18,48 +16,54 @@ namespace {
 
 class ScreenedNodes {
  public:
-  ScreenedNodes(const CfLayout& layout, float* scratch)
+  /// Whether `squared` is the reference distance.
+  static constexpr bool kSumsInOrder = false;
+
+  ScreenedNodes(const CfLayout& layout, const CfScratch& scratch)
       : layout_(layout),
         scratch_(scratch),
-        slack_(1 + 0x1p-14F + (static_cast<float>(layout.cols) / kWidth + 16) * 0x1p-22F) {}
+        slack_(1 + 0x1p-14F +
+               (static_cast<float>(layout.cols) / kWidth + static_cast<float>(layout.slot_bits) + 16) *
+                   0x1p-22F),
+        most_norm_(slack_ < 1.1F ? kOverflow : 0) {}  // beyond that slack the error bound says nothing
 
   size_t padded_cols() const { return layout_.padded_cols; }
 
-  COVEY_INLINE size_t nearest(CfNode* node, const double* row) const {
-    if (node->size == 1) return 0;
+  /// Takes in a row, which searches then know by its `turn`, a number below kCfStages.
+  COVEY_INLINE void enter(const double* row, size_t turn) {
     Floats norms(0.0F);
     for (size_t j = 0; j < padded_cols(); j += kWidth) {
-      const Floats values = framed(node, row, j);
-      values.store_unaligned(scratch_ + j);
+      const Floats values = framed(j, [&](size_t at) { return load(row + at); });
+      values.store_aligned(scratch_.rows + turn * padded_cols() + j);
       norms = xsimd::fma(values, values, norms);
     }
     const float norm = xsimd::reduce_add(norms);
+    margins_[turn] = norm < most_norm_ ? norm * 0x1p-29F + kUnderflow : kInfinity<float>;
+  }
 
-    Floats least(kInfinity<float>);
-    Floats second = least;
-    Ints least_tile(0);
-    for (size_t first = 0; first < node->size; first += kWidth) {
-      const Floats sums = screen_tile(screen_of(node, first), node->size - first);
-      sums.store_unaligned(screened() + first);
-      least_tile = xsimd::select(xsimd::batch_bool_cast<std::int32_t>(sums < least),
-                                 Ints(static_cast<std::int32_t>(first)), least_tile);
-      second = xsimd::min(second, xsimd::max(least, sums));
-      least = xsimd::min(least, sums);
-    }
-    const Floats best = least_in_all_lanes(least);
-    const Floats limit = xsimd::fma(best, Floats(slack_), Floats(norm * 0x1p-29F + kUnderflow));
-    if (!(norm < kOverflow && limit.get(0) < kOverflow) || layout_.cols > kMostCols) {
-      return settle(node, row, kInfinity<float>);
-    }
-    const std::uint64_t close = (least <= limit).mask();
-    if (((close & (close - 1)) | (second <= limit).mask()) != 0) return settle(node, row, limit.get(0));
+  // A key is a distance whose last bits are replaced by its slot, so one minimum finds both.
+  COVEY_INLINE size_t nearest(CfNode* node, const double* row, size_t turn) const {
+    const size_t size = node->size;
+    if (size == 1) return 0;
+    Ints least(kKeyBits);
+    Ints second = least;
+    const auto offer = [&](Ints keys) {
+      second = xsimd::min(second, xsimd::max(least, keys));
+      least = xsimd::min(least, keys);
+    };
+    const float* framed_row = scratch_.rows + turn * padded_cols();
+    size_t first = 0;
+    for (; first + kTile / 2 < size; first += kTile) offer(keys_of<kTile>(node, first, framed_row));
+    if (first < size) offer(keys_of<kTile / 2>(node, first, framed_row));
 
-    // Not from `close`, so that the processor can run on before the checks above are done.
-    const unsigned lane = lowest_bit((least == best).mask());
-    alignas(64) std::int32_t tiles[kWidth];
-    least_tile.store_aligned(tiles);
-    const size_t slot = static_cast<size_t>(tiles[lane]) + lane;
-    prefetch(entries_of(node, layout_) + slot);
+    const Ints best = least_in_all_lanes(least);
+    const Floats limit =
+        xsimd::fma(xsimd::bitwise_cast<float>(best & kept_bits()), Floats(slack_), Floats(margins_[turn]));
+    if (!(limit.get(0) < kOverflow)) return settle(node, row, kKeyBits);
+    const Ints limit_key = xsimd::bitwise_cast<std::int32_t>(limit);
+    if (xsimd::any(xsimd::select(least == best, second, least) <= limit_key))
+      return settle(node, row, limit_key.get(0));
+    const size_t slot = static_cast<size_t>(best.get(0)) & layout_.slot_bits;
     fetch_row(mean_of(node, slot));
     return slot;
   }
@@ -71,129 +75,155 @@ class ScreenedNodes {
 
   COVEY_INLINE void fetch_node(CfNode* node) const {
     prefetch(node);
-    fetch_row(origin_of(node));
+    for (size_t slot = 0; slot < 3 * kCfRun; slot += kCfRun) prefetch(screens_of(node) + slot);
   }
 
+  /// The squared distance as kCfRun interleaved sums, which has the same bits with any instruction set.
   COVEY_INLINE double squared(CfNode* node, size_t slot, const double* row) const {
+    constexpr size_t width = kLanes<double>;
     const double* mean = mean_of(node, slot);
-    double sum = 0;
-    for (size_t j = 0; j < layout_.cols; j += kLanes<double>) {
-      alignas(64) double squares[kLanes<double>];
-      const Doubles difference = load(row + j) - load(mean + j);
-      (difference * difference).store_aligned(squares);
-      for (const double square : squares) sum += square;
+    Doubles sums[kCfRun / width];
+    unrolled<kCfRun / width>([&](size_t v) { sums[v] = Doubles(0.0); });
+    for (size_t j = 0; j < layout_.cols; j += kCfRun) {
+      unrolled<kCfRun / width>([&](size_t v) {
+        const Doubles difference = load(row + j + v * width) - load(mean + j + v * width);
+        sums[v] += difference * difference;
+      });
     }
+    alignas(64) double parts[kCfRun];
+    unrolled<kCfRun / width>([&](size_t v) { sums[v].store_aligned(parts + v * width); });
+    double sum = parts[0];
+    unrolled<kCfRun - 1>([&](size_t i) { sum += parts[i + 1]; });
     return sum;
   }
 
-  /// Moves a mean `share` of the way to `row`, and leaves what it was in `old`.
-  COVEY_INLINE void move(CfNode* node, size_t slot, const double* row, double share, double* old) const {
-    double* mean = mean_of(node, slot);
-    for (size_t j = 0; j < padded_cols(); j += kLanes<double>) {
-      const Doubles before = load(mean + j);
-      (before + (load(row + j) - before) * Doubles(share)).store_unaligned(mean + j);
-      before.store_unaligned(old + j);
-    }
-    refresh(node, slot);
+  /// Whether two values, which the order of a distance's sum can change, might then compare the other way.
+  bool are_close(double a, double b) const {
+    return greater(a - b, b - a) <= b * static_cast<double>(layout_.cols + 8) * 0x1p-51 + 0x1p-1060;
   }
 
-  void set(CfNode* node, size_t slot, const double* mean) const {
-    if (node->size == 0) copy(mean, origin_of(node));
-    copy(mean, mean_of(node, slot));
-    // The screen is read a whole group at a time.
-    const size_t end = slot == node->size && slot % kGroup == 0 ? slot + kGroup : slot + 1;
-    for (size_t j = 0; j < padded_cols(); j += kWidth) {
-      const Floats values = framed(node, mean, j);
-      for (size_t i = slot; i < end; ++i) values.store_unaligned(screen_of(node, i) + j * kWidth);
-    }
+  double reference(CfNode* node, size_t slot, const double* row) const {
+    const double* mean = mean_of(node, slot);
+    double sum = 0;
+    for (size_t j = 0; j < layout_.cols; ++j) sum += (row[j] - mean[j]) * (row[j] - mean[j]);
+    return sum;
+  }
+
+  /// Moves a mean `share` of the way to `row`, and leaves what it was in `old` unless that is null.
+  COVEY_INLINE void move(CfNode* node, size_t slot, const double* row, double share, double* old) const {
+    double* mean = mean_of(node, slot);
+    write(mean, [&](size_t j) {
+      const Doubles before = load(mean + j);
+      if (old != nullptr) before.store_aligned(old + j);
+      return before + (load(row + j) - before) * Doubles(share);
+    });
+  }
+
+  COVEY_INLINE void set(CfNode* node, size_t slot, const double* mean) const {
+    set_record(mean_of(node, slot), mean);
+  }
+
+  COVEY_INLINE void set_record(double* record, const double* mean) const {
+    write(record, [&](size_t j) { return load(mean + j); });
   }
 
  private:
   static constexpr size_t kWidth = kLanes<float>;
-  static constexpr size_t kGroup = 4;
-  static constexpr size_t kMostCols = size_t{1} << 22;  // beyond it the error bound says nothing
-  static constexpr size_t kMostColsFetched = 512;
-  static constexpr size_t kCloseCallsToRecentre = 32;
+  static constexpr size_t kTile = lesser(kWidth, kCfRun);
+  static constexpr size_t kMostColsFetched = 128;
+  static constexpr std::int32_t kKeyBits = 0x7FFFFFFF;  // without the sign, which a NaN may have
   static constexpr float kUnderflow = 1e-25F;
   static constexpr float kOverflow = 1e30F;
-  // Keeps the scale low enough that kUnderflow also covers underflow in the reference distance.
-  static constexpr double kLeastUnit = 1e-280;
 
-  double* mean_of(CfNode* node, size_t slot) const { return means_of(node) + slot * padded_cols(); }
-  double* origin_of(CfNode* node) const { return part_of<double>(node, layout_.origin_at); }
-  float* screened() const { return scratch_ + padded_cols(); }
+  Ints kept_bits() const { return Ints(kKeyBits & ~static_cast<std::int32_t>(layout_.slot_bits)); }
 
-  // A tile holds the first vector of each of kWidth entries, then the second of each, and so on.
-  float* screen_of(CfNode* node, size_t slot) const {
-    return part_of<float>(node, layout_.screen_at) + (slot / kWidth * padded_cols() + slot % kWidth) * kWidth;
+  double* mean_of(CfNode* node, size_t slot) const {
+    return reinterpret_cast<double*>(screens_of(node)[slot]) - padded_cols();
   }
 
-  void copy(const double* from, double* to) const {
-    for (size_t j = 0; j < padded_cols(); j += kLanes<double>) load(from + j).store_unaligned(to + j);
-  }
-
-  COVEY_INLINE Floats framed(CfNode* node, const double* point, size_t first) const {
+  // One vector of a screen, from column `first` on, of the point whose vectors `values_at(column)` gives.
+  template <class Values>
+  COVEY_INLINE Floats framed(size_t first, const Values& values_at) const {
     alignas(64) double values[kWidth];
     COVEY_UNROLL
-    for (size_t j = 0; j < kWidth; j += kLanes<double>) {
-      ((load(point + first + j) - load(origin_of(node) + first + j)) * Doubles(node->scale))
-          .store_aligned(values + j);
-    }
+    for (size_t j = 0; j < kWidth; j += kLanes<double>)
+      ((values_at(first + j) - load(layout_.origin + first + j)) * layout_.scale).store_aligned(values + j);
     return load_as<float>(values);
   }
 
-  COVEY_INLINE void refresh(CfNode* node, size_t slot) const {
-    float* screen = screen_of(node, slot);
-    for (size_t j = 0; j < padded_cols(); j += kWidth) {
-      framed(node, mean_of(node, slot), j).store_unaligned(screen + j * kWidth);
+  template <class Values>
+  COVEY_INLINE void write(double* record, const Values& values_at) const {
+    float* screen = screen_in(record, layout_);
+    const auto stored = [&](size_t j) {
+      const Doubles values = values_at(j);
+      values.store_aligned(record + j);
+      return values;
+    };
+    for (size_t j = 0; j < padded_cols(); j += kWidth) framed(j, stored).store_aligned(screen + j);
+  }
+
+  // Adds up the lanes whose numbers differ by multiples of `Run`.
+  template <size_t Run>
+  static COVEY_INLINE Floats fold(Floats sums) {
+    if constexpr (Run == kWidth) {
+      return sums;
+    } else {
+      return fold<2 * Run>(interleave<Run, 0>(sums, sums) + interleave<Run, 1>(sums, sums));
     }
   }
 
-  // Screened squared distances to the first `count` entries of a tile, and infinity for the rest.
-  template <size_t Groups = kWidth / kGroup>
-  COVEY_INLINE Floats screen_tile(const float* tile, size_t count) const {
-    if constexpr (Groups > 1) {
-      if (count <= (Groups - 1) * kGroup) return screen_tile<Groups - 1>(tile, count);
-    }
-    Floats sums[kWidth];
-    COVEY_UNROLL
-    for (size_t i = 0; i < kWidth; ++i) sums[i] = Floats(0.0F);
-    size_t j = 0;
-    do {
-      const Floats values = load(scratch_ + j);
-      COVEY_UNROLL
-      for (size_t i = 0; i < Groups * kGroup; ++i) {
-        const Floats difference = values - load(tile + (j + i) * kWidth);
+  // The keys of `Count` slots, repeated across the lanes.
+  template <size_t Count>
+  COVEY_INLINE Ints keys_of(CfNode* node, size_t first, const float* row) const {
+    const float* screens[Count];
+    Floats sums[Count];
+    unrolled<Count>([&](size_t i) {
+      screens[i] = screens_of(node)[first + i];
+      const Floats difference = load(row) - load(screens[i]);
+      sums[i] = difference * difference;
+    });
+    for (size_t j = kWidth; j < padded_cols(); j += kWidth) {
+      const Floats values = load(row + j);
+      unrolled<Count>([&](size_t i) {
+        const Floats difference = values - load(screens[i] + j);
         sums[i] = xsimd::fma(difference, difference, sums[i]);
-      }
-    } while ((j += kWidth) < padded_cols());
-    return xsimd::select(lane_numbers<float>() < Floats(static_cast<float>(count)), sum_each(sums),
-                         Floats(kInfinity<float>));
+      });
+    }
+    const Ints slots = (lane_numbers<std::int32_t>() & Ints(Count - 1)) + static_cast<std::int32_t>(first);
+    const Ints keys =
+        (xsimd::bitwise_cast<std::int32_t>(fold<Count>(sum_each<float, Count / 2>(sums))) & kept_bits()) |
+        slots;
+    keys.store_unaligned(scratch_.keys + first);
+    return keys;
   }
 
-  // The nearest by the reference distance among the entries that the screen does not put beyond `limit`.
-  size_t settle(CfNode* node, const double* row, float limit) const {
-    size_t best = 0;
-    double least = kInfinity<double>;
-    for (size_t slot = 0; slot < node->size; ++slot) {
-      if (screened()[slot] > limit) continue;
-      const double distance = squared(node, slot, row);
-      if (distance < least) best = slot;
-      least = lesser(least, distance);
+  // The nearest by the reference distance among the entries whose keys are within `limit`.
+  size_t settle(CfNode* node, const double* row, std::int32_t limit) const {
+    size_t best = node->size;
+    double least = 0;
+    for (size_t first = 0; first < node->size; first += kWidth) {
+      std::uint64_t close = (load(scratch_.keys + first) <= Ints(limit)).mask();
+      for (close &= (1U << lesser(kWidth, node->size - first)) - 1; close != 0; close &= close - 1) {
+        const size_t slot = first + lowest_bit(close);
+        const double distance = squared(node, slot, row);
+        const bool is_nearer =
+            best == node->size ||
+            (are_close(distance, least) ? reference(node, slot, row) < reference(node, best, row)
+                                        : distance < least);
+        best = is_nearer ? slot : best;
+        least = is_nearer ? distance : least;
+        if (distance > 0) scratch_.close_calls->squared = distance;
+      }
     }
-    if (++node->close_calls == kCloseCallsToRecentre) {
-      node->close_calls = 0;
-      const double unit = least > 0 ? least : squared(node, best == 0 ? node->size - 1 : 0, row);
-      if (unit > kLeastUnit) node->scale = std::ldexp(1.0, -std::ilogb(unit) / 2);
-      copy(row, origin_of(node));
-      for (size_t slot = 0; slot < node->size; ++slot) refresh(node, slot);
-    }
+    ++scratch_.close_calls->count;
     return best;
   }
 
   CfLayout layout_;
-  float* scratch_;
+  CfScratch scratch_;
   float slack_;
+  float most_norm_;
+  float margins_[kCfStages] = {};
 };
 
 }  // namespace
