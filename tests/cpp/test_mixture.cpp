@@ -2,9 +2,11 @@
 #include <doctest/doctest.h>
 
 #include <algorithm>
+#include <numeric>
 
 #include "covey/mixture.hpp"
 #include "hard_points.hpp"
+#include "mixture/factor.hpp"
 #include "mixture/summarise.hpp"
 
 using namespace hard_points;
@@ -105,7 +107,8 @@ Mixture fitted(const Matrix<double>& points, CovarianceType type) {
 TEST_CASE("a mixture's round and queries match their definitions") {
   const std::vector<Shape> shapes = {{401, 1, 2},  {410, 2, 9}, {97, 3, 5},   {99, 4, 3},   {120, 5, 4},
                                      {75, 6, 2},   {130, 7, 3}, {205, 8, 11}, {150, 11, 1}, {90, 13, 3},
-                                     {101, 22, 2}, {50, 33, 2}, {20, 68, 2}};
+                                     {101, 22, 2}, {50, 33, 2}, {20, 68, 2},  {60, 9, 5},   {55, 10, 2},
+                                     {70, 12, 2},  {45, 16, 5}, {40, 19, 6}};
   for_each_case(shapes, {"blobs", "uniform"}, [](const Case& data) {
     for (const CovarianceType type : kTypes) {
       CAPTURE(type);
@@ -137,6 +140,38 @@ TEST_CASE("a mixture's round and queries match their definitions") {
       CHECK(update_error(data, wanted.shares, covey::gaussian_mixture(data.view, options).model) < 1e-10);
     }
   });
+}
+
+TEST_CASE("a covariance, its precision and their factors agree") {
+  covey::Team team({});
+  for (const size_t cols : {1, 2, 7, 8, 9, 30, 64, 65, 139}) {
+    CAPTURE(cols);
+    const Matrix<double> values = make("uniform", cols, cols, false);
+    Matrix<double> covariance(cols, cols);
+    for (size_t i = 0; i < cols; ++i) {
+      for (size_t j = 0; j <= i; ++j)
+        covariance(i, j) = covariance(j, i) =
+            std::sin(values(i, j)) + (i == j ? 2 * static_cast<double>(cols) : 0);
+    }
+    Matrix<double> factor(cols, cols), precision(cols, cols), same_factor(cols, cols),
+        same_covariance(cols, cols);
+    REQUIRE(covey::factor_covariance(covariance.row(0), cols, factor.row(0), team));
+    covey::precision_of(factor.row(0), cols, true, precision.row(0), team);
+    REQUIRE(covey::factor_precision(precision.row(0), cols, same_factor.row(0), team));
+    covey::covariance_of(factor.row(0), cols, same_covariance.row(0), team);
+    double error = 0;
+    for (size_t i = 0; i < cols; ++i) {
+      for (size_t j = 0; j < cols; ++j) {
+        const double product =
+            std::inner_product(precision.row(i), precision.row(i) + cols, covariance.row(j), 0.0);
+        error += std::abs(product - (i == j ? 1 : 0)) + std::abs(factor(i, j) - same_factor(i, j)) +
+                 std::abs(covariance(i, j) - same_covariance(i, j));
+      }
+    }
+    CHECK(error < 1e-9);
+    covariance(cols - 1, cols - 1) = 0;
+    CHECK_FALSE(covey::factor_covariance(covariance.row(0), cols, factor.row(0), team));
+  }
 }
 
 TEST_CASE("mixture summaries of parts merge into the summary of the whole") {

@@ -1,9 +1,10 @@
 #include "mixture/block.hpp"
 
 #include <algorithm>
+#include <type_traits>
 
 #include "core/checks.hpp"
-#include "core/rows.hpp"
+#include "simd/moment_kernels.hpp"
 
 namespace covey {
 namespace {
@@ -24,25 +25,52 @@ std::size_t RowBlock::capacity(std::size_t components, std::size_t cols) {
 
 bool RowBlock::load(const DataView& points, std::size_t begin, std::size_t end, std::size_t components) {
   first = begin;
-  rows = contiguous_rows(points, begin, end, converted_);
-  points.visit([&](const auto& view) {
-    const bool is_one_run =
-        view.has_contiguous_rows() && view.row_stride == static_cast<std::ptrdiff_t>(view.cols);
-    const std::size_t next = is_one_run ? std::min(end - begin, view.rows - end) : 0;
-    upcoming = {reinterpret_cast<const char*>(view.row(next > 0 ? end : 0)),
-                next * view.cols * sizeof *view.data};
-  });
-  const std::size_t padded = round_up(end - begin, simd::kRowMultiple);
+  count_ = end - begin;
+  const std::size_t cols = points.cols();
+  const std::size_t padded = round_up(count_, simd::kRowMultiple);
   const std::size_t stride = padded | 8;  // an odd number of cache lines, which spreads over the cache's sets
-  tiles = {room_in(tile_values_, padded * rows.cols), padded, rows.cols};
+  tiles = {room_in(tile_values_, padded * cols), padded, cols};
   table = {room_in(table_values_, components * stride), stride, components, padded};
   room_in(factors, padded);
-  room_in(log_densities, padded);
-  return simd::kernels<simd::DensityKernels>().load_tiles(simd::pick_all(rows), kLargestValue, tiles);
+  room_in(peaks, padded);
+  return points.visit([&](const auto& view) {
+    const bool is_one_run =
+        view.has_contiguous_rows() && view.row_stride == static_cast<std::ptrdiff_t>(cols);
+    const std::size_t next = is_one_run ? std::min(count_, view.rows - end) : 0;
+    upcoming = {reinterpret_cast<const char*>(view.row(next > 0 ? end : 0)), next * cols * sizeof *view.data};
+    if constexpr (std::is_same_v<decltype(view.data), const float*>) {
+      rows_in_place_ = nullptr;
+      return kernels_->load_floats({view.row(begin), view.row_stride, view.col_stride, count_}, kLargestValue,
+                                   tiles);
+    } else {
+      rows_in_place_ = is_one_run && cols % simd::kMomentPadding == 0 ? view.row(begin) : nullptr;
+      return kernels_->load_doubles({view.row(begin), view.row_stride, view.col_stride, count_},
+                                    kLargestValue, tiles);
+    }
+  });
 }
 
 void RowBlock::exponentiate(double floor) {
-  simd::kernels<simd::DensityKernels>().exponentiate(table, floor, factors.data(), log_densities.data());
+  kernels_->exponentiate(table, floor, factors.data(), peaks.data());
+}
+
+double RowBlock::weigh(const double* given, double scale) {
+  double* scaled = room_in(weights, table.rows);
+  if (given == nullptr) {
+    std::fill_n(scaled, count_, 1.0);
+  } else {
+    std::transform(given + first, given + first + count_, scaled,
+                   [&](double weight) { return weight * scale; });
+  }
+  std::fill(scaled + count_, scaled + table.rows, 0.0);
+  return kernels_->weigh(scaled, given == nullptr, peaks.data(), table.rows, factors.data());
+}
+
+MatrixView<double> RowBlock::padded_rows() {
+  if (rows_in_place_ != nullptr) return {rows_in_place_, count_, tiles.cols};
+  const std::size_t stride = round_up(tiles.cols, simd::kMomentPadding);
+  kernels_->unload_tiles(tiles, stride, room_in(spare_values_, tiles.rows * stride));
+  return {spare_values_.data(), count_, stride};
 }
 
 simd::RowTiles RowBlock::spare_tiles() {

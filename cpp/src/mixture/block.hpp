@@ -19,7 +19,7 @@ class RowBlock {
   /// Takes rows `begin` to `end`. Returns false if one holds a value that `check_values` would refuse.
   bool load(const DataView& points, std::size_t begin, std::size_t end, std::size_t components);
 
-  std::size_t count() const { return rows.rows; }
+  std::size_t count() const { return count_; }
   double& at(std::size_t component, std::size_t row) const {
     return table.values[component * table.stride + row];
   }
@@ -27,20 +27,30 @@ class RowBlock {
   /// Turns the table from scores into terms, as `DensityKernels::exponentiate` says.
   void exponentiate(double floor);
 
+  /// After that, folds the rows' weights into their factors, and returns the rows' log-likelihood. `given` is
+  /// null or holds the weights of all the rows, which count `scale` times.
+  double weigh(const double* given, double scale);
+
+  /// The rows, padded with zeros to whole vectors. They take the room of `spare_tiles`.
+  MatrixView<double> padded_rows();
+
   /// Room for the tiles in other coordinates.
   simd::RowTiles spare_tiles();
 
   std::size_t first = 0;  ///< the number of the first row
-  MatrixView<double> rows;
   simd::RowTiles tiles{};
   simd::ComponentTable table{};
   simd::Upcoming upcoming{};
   /// A row's responsibilities are its terms times its factor.
   Buffer<double> factors;
-  Buffer<double> log_densities;
+  Buffer<double> peaks;
+  Buffer<double> weights;  ///< 0 for the padding
 
  private:
-  Buffer<double> converted_, tile_values_, spare_values_, table_values_;
+  const simd::DensityKernels* kernels_ = &simd::kernels<simd::DensityKernels>();
+  std::size_t count_ = 0;
+  const double* rows_in_place_ = nullptr;  // null unless they need no conversion or padding
+  Buffer<double> tile_values_, spare_values_, table_values_;
 };
 
 /// How to cut `rows` rows into tasks of whole blocks, when a row costs `cost` multiply-adds and a task has a

@@ -1,121 +1,177 @@
-// The only file that includes Eigen. Its matrices are in Fortran order, so it sees a factor as Uᵀ: the
-// inverse of the covariance's lower Cholesky factor.
+// Gaussian elimination turns [A | I] into [R | R⁻ᵀ], where Rᵀ R = A. Nearly all of it is adding outer
+// products of finished rows to later ones, which is the M step's kernel.
 #include "mixture/factor.hpp"
 
-#define EIGEN_MPL2_ONLY
-#define EIGEN_DONT_PARALLELIZE
-#include <Eigen/Cholesky>
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <numeric>
+#include <vector>
+
+#include "core/buffer.hpp"
+#include "simd/moment_kernels.hpp"
 
 namespace covey {
 namespace {
 
-using Eigen::Index;
-using Eigen::MatrixXd;
-using Patch = Eigen::Ref<MatrixXd>;
-using ConstPatch = Eigen::Ref<const MatrixXd>;
+constexpr std::size_t kBand = simd::kMomentPadding;
+constexpr std::size_t kPanel = simd::kMomentBatch;
 
-Eigen::Map<MatrixXd> square(double* values, std::size_t cols) {
-  return {values, static_cast<Index>(cols), static_cast<Index>(cols)};
-}
+// Two square matrices side by side, padded for the kernel. They start as zeros.
+class Tableau {
+ public:
+  Tableau(std::size_t cols, Team& team)
+      : cols_(cols), half_(round_up(cols, kBand)), stride_(2 * half_ + kBand), team_(team) {
+    values_.resize(cols * stride_);
+    for_rows([&](std::size_t i) { std::fill_n(left(i), stride_, 0.0); });
+  }
 
-Eigen::Map<const MatrixXd> square(const double* values, std::size_t cols) {
-  return {values, static_cast<Index>(cols), static_cast<Index>(cols)};
-}
+  double* left(std::size_t row) { return &values_[row * stride_]; }
+  double* right(std::size_t row) { return left(row) + half_; }
+
+  template <class Body>
+  void for_rows(const Body& body) {
+    for (std::size_t i = 0; i < cols_; ++i) {
+      if (i % kPanel == kPanel - 1) team_.poll();
+      body(i);
+    }
+  }
+
+  /// Replaces the left upper triangle, which holds −A, by R. Returns false if A is not positive definite.
+  bool factor() { return eliminate(true, false); }
+  /// Writes R⁻ᵀ on the right, given R on the left.
+  void invert() { eliminate(false, true); }
+  bool factor_and_invert() { return eliminate(true, true); }
+
+  /// Writes Tᵀ T for the T on the left. It adds to the right, which must hold zeros.
+  void write_gram(bool is_lower, double* out) {
+    for (std::size_t first = 0; first < cols_; first += kPanel) {
+      const std::size_t end = std::min(cols_, first + kPanel);
+      for (std::size_t row = 0; row < (is_lower ? end : cols_); row += kBand) {
+        const std::size_t rows = std::min(kBand, cols_ - row);
+        add({left(first) + row, left(first), stride_, end - first, right(row), stride_, rows, row + rows});
+      }
+    }
+    for_rows([&](std::size_t i) {
+      for (std::size_t j = 0; j <= i; ++j) out[i * cols_ + j] = out[j * cols_ + i] = right(i)[j];
+    });
+  }
+
+ private:
+  void add(const simd::Products& products) {
+    if (products.count == 0 || products.cols == 0) return;
+    kernels_.add_products(products);
+    if (products.count * products.cols > 8192) team_.poll();
+  }
+
+  // Unfinished rows are negated, so that adding products subtracts them.
+  bool eliminate(bool factors, bool inverts) {
+    const auto update = [&](std::size_t row, std::size_t rows, std::size_t first, std::size_t end) {
+      const std::size_t from = factors ? row / kBand * kBand : half_;
+      add({left(first) + row, left(first) + from, stride_, end - first, left(row) + from, stride_,
+           std::min(rows, cols_ - row), (inverts ? half_ + end : cols_) - from});
+    };
+    for (std::size_t i = 0; i < cols_; ++i) {
+      const std::size_t panel = i / kPanel * kPanel;
+      if (i == panel && i > 0) {
+        for (std::size_t row = i; row < cols_; row += kBand) update(row, kBand, i - kPanel, i);
+      }
+      if (i % kBand == 0) update(i, kBand, panel, i);
+      update(i, 1, i / kBand * kBand, i);
+      const double pivot = factors ? std::sqrt(-left(i)[i]) : left(i)[i];
+      if (!(pivot > 0)) return false;
+      const double scale = -1 / pivot;
+      right(i)[i] = inverts ? -1 : 0;
+      for (std::size_t j = factors ? i : half_; j <= (inverts ? half_ + i : cols_ - 1); ++j)
+        left(i)[j] *= scale;
+      left(i)[i] = pivot;
+    }
+    return true;
+  }
+
+  const simd::MomentKernels& kernels_ = simd::kernels<simd::MomentKernels>();
+  std::size_t cols_;
+  std::size_t half_;
+  std::size_t stride_;
+  Team& team_;
+  Buffer<double> values_;
+};
 
 // A squared pivot below this share of its diagonal entry is rounding noise.
 double noise_share(std::size_t cols) {
   return static_cast<double>(32 + cols) * std::numeric_limits<double>::epsilon();
 }
 
-// Calls `body(first column, width, columns from there on)`.
-template <class Body>
-void for_panels(Index cols, Team& team, const Body& body) {
-  constexpr Index kPanel = 32;
-  for (Index at = 0; at < cols; at += kPanel) {
-    if (at > 0) team.poll();
-    body(at, std::min(kPanel, cols - at), cols - at);
-  }
-}
-
-// In place, in the lower triangle.
-bool cholesky(Patch matrix, Team& team) {
-  bool works = true;
-  for_panels(matrix.cols(), team, [&](Index at, Index width, Index rest) {
-    if (!works) return;
-    Patch panel = matrix.block(at, at, rest, width);
-    if (at > 0) panel.noalias() -= matrix.block(at, 0, rest, at) * matrix.block(at, 0, width, at).transpose();
-    Patch corner = panel.topRows(width);
-    const Eigen::LLT<Patch> llt(corner);
-    works = llt.info() == Eigen::Success;
-    if (works && rest > width) llt.matrixU().solveInPlace<Eigen::OnTheRight>(panel.bottomRows(rest - width));
-  });
-  return works;
-}
-
-void invert_lower(const ConstPatch& lower, Patch inverse, Team& team) {
-  inverse.setIdentity();
-  for_panels(lower.cols(), team, [&](Index at, Index width, Index rest) {
-    lower.bottomRightCorner(rest, rest)
-        .triangularView<Eigen::Lower>()
-        .solveInPlace(inverse.block(at, at, rest, width));
-  });
-}
-
-// Writes matrixᵀ × matrix.
-void gram(const ConstPatch& matrix, bool is_lower, Patch out, Team& team) {
-  for_panels(matrix.cols(), team, [&](Index at, Index width, Index rest) {
-    const auto rows = matrix.bottomRows(is_lower ? rest : matrix.rows());
-    out.block(at, 0, width, at + width).noalias() =
-        rows.middleCols(at, width).transpose() * rows.leftCols(at + width);
-  });
-  out.triangularView<Eigen::StrictlyUpper>() = out.transpose();
-}
-
 }  // namespace
 
 bool factor_covariance(const double* covariance, std::size_t cols, double* factor, Team& team) {
-  const auto given = square(covariance, cols);
-  MatrixXd lower = given;
-  if (!cholesky(lower, team)) return false;
-  if (!(lower.diagonal().array().square() > noise_share(cols) * given.diagonal().array()).all()) return false;
-  invert_lower(lower, square(factor, cols), team);
-  return std::isfinite(square(factor, cols).squaredNorm());  // the precision's trace
+  Tableau tableau(cols, team);
+  tableau.for_rows([&](std::size_t i) {
+    for (std::size_t j = i; j < cols; ++j) tableau.left(i)[j] = -covariance[i * cols + j];
+  });
+  if (!tableau.factor_and_invert()) return false;
+  bool is_regular = true;
+  double trace = 0;  // of the precision
+  tableau.for_rows([&](std::size_t i) {
+    is_regular &= tableau.left(i)[i] * tableau.left(i)[i] > noise_share(cols) * covariance[i * cols + i];
+    double* row = factor + i * cols;
+    std::fill_n(row, i, 0.0);
+    for (std::size_t j = i; j < cols; ++j) row[j] = tableau.right(j)[i];
+    trace += std::transform_reduce(row + i, row + cols, row + i, 0.0);
+  });
+  return is_regular && std::isfinite(trace);
 }
 
 bool factor_with_jitter(double* covariance, std::size_t cols, double* factor, Team& team) {
-  const Eigen::VectorXd variances = square(covariance, cols).diagonal();
-  for (double share = noise_share(cols); !factor_covariance(covariance, cols, factor, team); share *= 4) {
-    if (share > static_cast<double>(cols)) return false;
-    square(covariance, cols).diagonal() = variances * (1 + share);
+  if (factor_covariance(covariance, cols, factor, team)) return true;
+  std::vector<double> variances(cols);
+  for (std::size_t i = 0; i < cols; ++i) variances[i] = covariance[i * cols + i];
+  for (double share = noise_share(cols); share <= static_cast<double>(cols); share *= 4) {
+    for (std::size_t i = 0; i < cols; ++i) covariance[i * cols + i] = variances[i] * (1 + share);
+    if (factor_covariance(covariance, cols, factor, team)) return true;
   }
-  return true;
+  return false;
 }
 
 bool factor_precision(const double* precision, std::size_t cols, double* factor, Team& team) {
-  // With the order of the columns reversed, the usual lower factor is the upper one.
-  MatrixXd reversed = square(precision, cols).reverse();
-  if (!cholesky(reversed, team)) return false;
-  square(factor, cols) = reversed.reverse().transpose().triangularView<Eigen::Lower>();
-  return square(factor, cols).allFinite();
+  // With the order of the columns reversed, Rᵀ is upper triangular.
+  const std::size_t last = cols - 1;
+  Tableau tableau(cols, team);
+  tableau.for_rows([&](std::size_t i) {
+    for (std::size_t j = i; j < cols; ++j) tableau.left(i)[j] = -precision[(last - i) * cols + last - j];
+  });
+  if (!tableau.factor()) return false;
+  bool is_finite = true;
+  tableau.for_rows([&](std::size_t i) {
+    double* row = factor + i * cols;
+    std::fill_n(row, i, 0.0);
+    for (std::size_t j = i; j < cols; ++j) row[j] = tableau.left(last - j)[last - i];
+    is_finite &= std::isfinite(row[i]);  // any other entry that is not finite has spoilt a pivot
+  });
+  return is_finite;
 }
 
 void precision_of(const double* factor, std::size_t cols, bool is_upper, double* precision, Team& team) {
-  gram(square(factor, cols), is_upper, square(precision, cols), team);
+  Tableau tableau(cols, team);
+  tableau.for_rows([&](std::size_t i) {
+    for (std::size_t j = 0; j < (is_upper ? i + 1 : cols); ++j) tableau.left(i)[j] = factor[j * cols + i];
+  });
+  tableau.write_gram(is_upper, precision);
 }
 
 void covariance_of(const double* factor, std::size_t cols, double* covariance, Team& team) {
-  MatrixXd lower(cols, cols);
-  invert_lower(square(factor, cols), lower, team);
-  lower.transposeInPlace();
-  gram(lower, false, square(covariance, cols), team);
+  Tableau tableau(cols, team);
+  tableau.for_rows([&](std::size_t i) { std::copy_n(factor + i * cols, cols, tableau.left(i)); });
+  tableau.invert();
+  tableau.for_rows([&](std::size_t i) { std::copy_n(tableau.right(i), cols, covariance + i * cols); });
+  precision_of(covariance, cols, false, covariance, team);
 }
 
 void colour(const double* factor, std::size_t cols, double* draws) {
-  Eigen::Map<Eigen::VectorXd> values(draws, static_cast<Index>(cols));
-  square(factor, cols).triangularView<Eigen::Lower>().solveInPlace(values);
+  for (std::size_t i = 0; i < cols; ++i, factor += cols) {
+    const double value = draws[i] /= factor[i];
+    for (std::size_t j = i + 1; j < cols; ++j) draws[j] -= factor[j] * value;
+  }
 }
 
 }  // namespace covey

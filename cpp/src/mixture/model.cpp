@@ -17,7 +17,7 @@ constexpr std::size_t kNone = std::numeric_limits<std::size_t>::max();
 template <class Body>
 std::size_t first_failure(const CovarianceShape& shape, Team& team, const Body& works) {
   std::vector<char> failed(shape.count);
-  const std::size_t cost = shape.has_matrices ? shape.size * (shape.cols + 64) + 4000 : 16 * shape.size;
+  const std::size_t cost = shape.has_matrices ? shape.size * (shape.cols / 8 + 16) + 500 : 16 * shape.size;
   team.for_blocks({shape.count, rows_per_task(cost)}, [&](std::size_t begin, std::size_t end, std::size_t) {
     for (std::size_t c = begin; c < end; ++c) failed[c] = works(c * shape.size) ? 0 : 1;
   });
@@ -40,6 +40,7 @@ bool convert_positive(const double* values, std::size_t count, double* out, cons
 bool is_symmetric(const double* matrix, std::size_t cols) {
   for (std::size_t i = 0; i < cols; ++i) {
     for (std::size_t j = 0; j < i; ++j) {
+      if (matrix[i * cols + j] == matrix[j * cols + i]) continue;
       const double scale = std::sqrt(matrix[i * cols + i]) * std::sqrt(matrix[j * cols + j]);
       if (!(std::abs(matrix[i * cols + j] - matrix[j * cols + i]) <= 1e-5 * scale)) return false;
     }

@@ -92,7 +92,7 @@ void mixture_probabilities(const DataView& points, const Mixture& model, double*
   sum_over_blocks(points, query.model, query.team, [&](RowBlock& block) {
     block.exponentiate(kLeastNormalExponent);
     for (std::size_t i = 0; i < block.count(); ++i) {
-      if (!std::isfinite(block.log_densities[i])) refuse_distant_row(block.first + i);
+      if (!std::isfinite(block.peaks[i])) refuse_distant_row(block.first + i);
     }
     simd::kernels<simd::DensityKernels>().write_rows(block.table, block.factors.data(), block.count(),
                                                      out + block.first * block.table.components);
@@ -105,7 +105,9 @@ void mixture_log_densities(const DataView& points, const Mixture& model, double*
   Query query(points, model, execution);
   sum_over_blocks(points, query.model, query.team, [&](RowBlock& block) {
     block.exponentiate(kLeastNormalExponent);
-    std::copy_n(block.log_densities.data(), block.count(), out + block.first);
+    simd::kernels<simd::DensityKernels>().finish_logarithms(block.factors.data(), block.table.rows,
+                                                            block.peaks.data());
+    std::copy_n(block.peaks.data(), block.count(), out + block.first);
     return 0.0;
   });
 }
@@ -116,12 +118,7 @@ MixtureScore mixture_score(const DataView& points, const Mixture& model, Span<do
   const Weights weights(sample_weight, points.rows());
   const double total = sum_over_blocks(points, query.model, query.team, [&](RowBlock& block) {
     block.exponentiate(kLeastNormalExponent);
-    double sum = 0;
-    for (std::size_t i = 0; i < block.count(); ++i) {
-      const double weight = weights[block.first + i];
-      if (weight > 0) sum += weight * block.log_densities[i];
-    }
-    return sum;
+    return block.weigh(weights.from(0), 1);
   });
   return score_from(model, total, weights.total());
 }

@@ -12,6 +12,10 @@ namespace {
 
 constexpr std::size_t kRowsToPayForMerge = 384;
 
+simd::Masses masses_of(const RowBlock& block) {
+  return {block.table, block.factors.data(), block.weights.data()};
+}
+
 }  // namespace
 
 void check_memory(const DataView& points, std::size_t components, std::size_t matrices, const Team& team) {
@@ -64,7 +68,7 @@ Summary Summariser::summarise(const Assign& assign, const Anchors& anchors, std:
   const auto respond = [&](RowBlock& block) {
     std::fill_n(block.table.values, block.table.components * block.table.stride, 0.0);
     std::fill_n(block.factors.data(), block.table.rows, 1.0);
-    std::fill_n(block.log_densities.data(), block.table.rows, 0.0);
+    std::fill_n(block.peaks.data(), block.table.rows, 0.0);
     assign(block);
   };
   const std::size_t cols = anchors.origins.cols;
@@ -75,27 +79,39 @@ Summary Summariser::pass(const std::function<void(RowBlock&)>& respond, std::siz
                          const Anchors& anchors, std::size_t begin, std::size_t end) {
   const std::size_t components = anchors.origins.rows;
   const std::size_t cols = anchors.origins.cols;
-  const bool is_narrow = cols <= kernels_.most_narrow_cols;
+  // Summing every row for every component is quicker than listing rows, while there is little to skip.
+  const bool is_full = anchors.squares == simd::Squares::full;
+  const bool is_narrow = cols <= kernels_.most_narrow_cols || (!is_full && components <= 4);
   const std::size_t block_rows = RowBlock::capacity(components, cols);
   const Blocks tasks = mixture_tasks(end - begin, block_rows, row_cost, kRowsToPayForMerge);
   // A tied fit can come to need a matrix for each component after it has begun.
-  if (anchors.squares == simd::Squares::full) check_memory(rows_.points, components, components, team_);
+  if (is_full) check_memory(rows_.points, components, components, team_);
   Summary total(anchors);
+  const std::size_t stride = total.layout.stride;
+  padded_origins_.assign(is_narrow ? 0 : components * stride, 0.0);
+  for (std::size_t c = 0; !is_narrow && c < components; ++c)
+    std::copy_n(anchors.origins.row(c), cols, &padded_origins_[c * stride]);
   const auto compute = [&](std::size_t task, std::size_t slot, std::size_t worker) {
     Workspace& space = workspaces_[worker];
     Summary& part = parts_[slot];
     part.reset(anchors);
     if (is_narrow) {
-      space.partial_sums.resize(components * (cols + 1) * (cols + 2) / 2 * simd::kMomentPadding, 0.0);
-    } else if (anchors.squares == simd::Squares::full) {
-      space.staged.resize(2 * simd::kMomentBatch * (part.layout.stride + simd::kMomentPadding), 0.0);
+      const std::size_t moments = is_full ? (cols + 1) * (cols + 2) / 2 : 2 * cols + 1;
+      space.partial_sums.resize(components * moments * simd::kMomentPadding, 0.0);
+    } else if (is_full) {
+      space.staged.resize(2 * simd::kMomentBatch * (stride + simd::kMomentPadding));
     }
     const std::size_t last = begin + tasks.end(task);
     for (std::size_t first = begin + tasks.begin(task); first < last; first += block_rows) {
       space.block.load(rows_.points, first, std::min(last, first + block_rows), components);
       respond(space.block);
-      part.log_likelihood += weigh(space);
-      add_moments(space, anchors, part);
+      part.log_likelihood += weigh(space.block);
+      if (is_narrow) {
+        kernels_.add_narrow(space.block.tiles, masses_of(space.block), anchors.origins.values.data(),
+                            anchors.squares, space.partial_sums.data());
+      } else {
+        add_listed_rows(space, anchors, part);
+      }
       if (row_cost > 4096) team_.poll();
     }
     if (is_narrow)
@@ -105,41 +121,25 @@ Summary Summariser::pass(const std::function<void(RowBlock&)>& respond, std::siz
   return total;
 }
 
-// Folds the rows' weights into their factors, and returns their log-likelihood.
-double Summariser::weigh(Workspace& space) const {
-  RowBlock& block = space.block;
-  const std::size_t count = block.count();
-  space.weights.resize(block.table.rows);
-  double* weights = space.weights.data();
-  if (rows_.weights == nullptr) {
-    std::fill_n(weights, count, 1.0);
-  } else {
-    const double* given = rows_.weights + block.first;
-    std::transform(given, given + count, weights, [&](double weight) { return weight * rows_.weight_scale; });
-  }
-  std::fill(weights + count, weights + block.table.rows, 0.0);
-  const double sum =
-      kernels_.weigh(weights, block.log_densities.data(), block.table.rows, block.factors.data());
-  for (std::size_t i = 0; !std::isfinite(sum) && i < count; ++i) {
-    if (weights[i] > 0 && !std::isfinite(block.log_densities[i])) refuse_distant_row(block.first + i);
+double Summariser::weigh(RowBlock& block) const {
+  const double sum = block.weigh(rows_.weights, rows_.weight_scale);
+  for (std::size_t i = 0; !std::isfinite(sum) && i < block.count(); ++i) {
+    if (block.weights[i] > 0 && !std::isfinite(block.peaks[i])) refuse_distant_row(block.first + i);
   }
   return sum;
 }
 
-void Summariser::add_moments(Workspace& space, const Anchors& anchors, Summary& summary) const {
-  const RowBlock& block = space.block;
-  const simd::Masses masses{block.table, block.factors.data(), space.weights.data()};
-  if (block.tiles.cols <= kernels_.most_narrow_cols) {
-    return kernels_.add_narrow(block.tiles, masses, anchors.origins.values.data(), anchors.squares,
-                               space.partial_sums.data());
-  }
+void Summariser::add_listed_rows(Workspace& space, const Anchors& anchors, Summary& summary) const {
+  RowBlock& block = space.block;
+  const simd::Masses masses = masses_of(block);
+  const MatrixView<double> rows = block.padded_rows();
   space.listed.resize(block.table.rows + 8);
   for (std::size_t c = 0; c < anchors.origins.rows; ++c) {
     const double least = anchors.shares[c] * std::numeric_limits<double>::epsilon();
     const std::size_t count = kernels_.list_rows(masses, c, least, space.listed.data());
     if (count == 0) continue;
-    kernels_.add_listed(simd::pick(block.rows, space.listed.data(), count), &block.at(c, 0), masses.factors,
-                        anchors.origins.row(c), summary.layout, space.staged.data(),
+    kernels_.add_listed(simd::pick(rows, space.listed.data(), count), &block.at(c, 0), masses.factors,
+                        &padded_origins_[c * summary.layout.stride], summary.layout, space.staged.data(),
                         &summary.records[c * summary.layout.size]);
     if (summary.layout.size > 4096) team_.poll();
   }

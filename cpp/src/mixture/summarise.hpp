@@ -80,20 +80,21 @@ class Summariser {
  private:
   struct Workspace {
     RowBlock block;
-    Buffer<double> weights, partial_sums, staged;
+    Buffer<double> partial_sums, staged;
     Buffer<std::uint32_t> listed;
   };
 
   Summary pass(const std::function<void(RowBlock&)>& respond, std::size_t row_cost, const Anchors& anchors,
                std::size_t begin, std::size_t end);
-  double weigh(Workspace& space) const;
-  void add_moments(Workspace& space, const Anchors& anchors, Summary& summary) const;
+  double weigh(RowBlock& block) const;
+  void add_listed_rows(Workspace& space, const Anchors& anchors, Summary& summary) const;
 
   WeightedRows rows_;
   Team& team_;
   const simd::MomentKernels& kernels_ = simd::kernels<simd::MomentKernels>();
   PerWorker<Workspace> workspaces_;
   PerWorker<Summary> parts_;
+  Buffer<double> padded_origins_;
 };
 
 }  // namespace covey

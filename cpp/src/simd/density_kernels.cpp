@@ -1,15 +1,13 @@
 #include "simd/density_kernels.hpp"
 
 #include "simd/lanes.hpp"
+#include "simd/row_tiles.hpp"
 
 namespace covey::simd {
 namespace {
 
-constexpr size_t kWidth = kLanes<double>;
-constexpr size_t kVectors = 3;
-constexpr size_t kTileRows = kVectors * kWidth;
+constexpr size_t kVectors = kTileVectors;
 constexpr size_t kPanel = kRegisters / 4;  // columns of a triangle that are multiplied at once
-static_assert(kRowMultiple % kTileRows == 0);
 
 // Spreads the fetching of upcoming memory over a number of steps.
 class Fetcher {
@@ -26,40 +24,6 @@ class Fetcher {
   size_t step_;
   size_t done_ = 0;
 };
-
-bool load_tiles(const PickedRows<double>& given, double limit, const RowTiles& out) {
-  const PickedRows<double> rows = given;
-  const size_t whole = (rows.cols - 1) / kWidth * kWidth;
-  auto usable = xsimd::batch_bool<double>(true);
-  with_constant<kWidth>(rows.cols - whole, [&](auto tail) {
-    for (size_t first = 0; first < out.rows; first += kWidth) {
-      double* to = out.values + first / kTileRows * kTileRows * rows.cols + first % kTileRows;
-      const double* row[kWidth];
-      unrolled<kWidth>([&](size_t i) { row[i] = row_at(rows, lesser(first + i, rows.count - 1)); });
-      const auto put = [&](size_t j, Doubles column) {
-        column.store_aligned(to + j * kTileRows);
-        usable = usable & (xsimd::abs(column) <= Doubles(limit));
-      };
-      const auto put_square = [&](size_t j, auto count) {
-        Doubles square[kWidth];
-        unrolled<kWidth>([&](size_t i) { square[i] = load(row[i] + j); });
-        transpose(square);
-        unrolled<count()>([&](size_t i) { put(j + i, square[i]); });
-      };
-      for (size_t j = 0; j < whole; j += kWidth) put_square(j, std::integral_constant<size_t, kWidth>{});
-      if (rows.end - greater(row[0], row[kWidth - 1]) >= static_cast<std::ptrdiff_t>(whole + kWidth)) {
-        put_square(whole, tail);
-        continue;
-      }
-      for (size_t j = whole; j < rows.cols; ++j) {
-        alignas(64) double column[kWidth];
-        for (size_t i = 0; i < kWidth; ++i) column[i] = row[i][j];
-        put(j, load(column));
-      }
-    }
-  });
-  return xsimd::all(usable);
-}
 
 // The odd panel comes first, where it is only a small triangle.
 constexpr size_t first_panel(size_t cols) { return (cols - 1) % kPanel + 1; }
@@ -228,7 +192,7 @@ COVEY_INLINE Doubles power_of_two(Doubles x) {
                                      (xsimd::bitwise_cast<std::uint64_t>(rounded) << 52));
 }
 
-void exponentiate(const ComponentTable& table, double floor, double* reciprocals, double* log_densities) {
+void exponentiate(const ComponentTable& table, double floor, double* reciprocals, double* peaks) {
   constexpr double kLn2 = 0.6931471805599453;
   const ComponentTable scores = table;
   for (size_t first = 0; first < scores.rows; first += kTileRows) {
@@ -253,12 +217,35 @@ void exponentiate(const ComponentTable& table, double floor, double* reciprocals
       }
     }
     unrolled<kVectors>([&](size_t v) {
-      // A total is 0 only where every score overflowed, which leaves the logarithm infinite.
+      // A total is 0 only where every score overflowed, which leaves the peak infinite.
       const Doubles total = xsimd::max(totals[v], Doubles(1.0));
       (1.0 / total).store_aligned(reciprocals + first + v * kWidth);
-      xsimd::fma(best[v], Doubles(kLn2), xsimd::log(total)).store_aligned(log_densities + first + v * kWidth);
+      (best[v] * kLn2).store_aligned(peaks + first + v * kWidth);
     });
   }
+}
+
+void finish_logarithms(const double* reciprocals, size_t count, double* peaks) {
+  for (size_t i = 0; i < count; i += kWidth)
+    (load(peaks + i) - xsimd::log(load(reciprocals + i))).store_aligned(peaks + i);
+}
+
+double weigh(const double* weights, bool are_unit, const double* peaks, size_t count, double* reciprocals) {
+  // Rows of equal weight share a logarithm. No reciprocal is below 2⁻³¹, so this many cannot underflow.
+  const size_t run = are_unit ? 32 * kWidth : kWidth;
+  Doubles sum(0.0);
+  for (size_t first = 0; first < count; first += run) {
+    Doubles product(1.0);
+    for (size_t i = first; i < lesser(count, first + run); i += kWidth) {
+      const Doubles weight = load(weights + i);
+      const Doubles reciprocal = load(reciprocals + i);
+      (reciprocal * weight).store_aligned(reciprocals + i);
+      product *= xsimd::select(weight > 0.0, reciprocal, Doubles(1.0));
+      sum += xsimd::select(weight > 0.0, weight * load(peaks + i), Doubles(0.0));
+    }
+    sum -= xsimd::log(product) * (are_unit ? Doubles(1.0) : load(weights + first));
+  }
+  return xsimd::reduce_add(sum);
 }
 
 void find_best(const ComponentTable& table, size_t count, std::int32_t* labels) {
@@ -307,8 +294,9 @@ void write_rows(const ComponentTable& given, const double* factors, size_t count
 }
 
 constexpr DensityKernels density_table() {
-  return {load_tiles,           pack_triangle, whiten,    score_full, score_aligned<true>,
-          score_aligned<false>, exponentiate,  find_best, write_rows};
+  return {load_tiles<float>,   load_tiles<double>,   unload_tiles, pack_triangle,     whiten, score_full,
+          score_aligned<true>, score_aligned<false>, exponentiate, finish_logarithms, weigh,  find_best,
+          write_rows};
 }
 
 }  // namespace

@@ -8,14 +8,24 @@
 #include <cstdint>
 
 #include "simd/dispatch.hpp"
-#include "simd/picked_rows.hpp"
 
 namespace covey::simd {
 
 /// Rows are padded to a multiple of this, which is a whole number of tiles at any level.
 constexpr std::size_t kRowMultiple = 24;
 
-/// Rows across the lanes. A tile is three vectors for each column.
+constexpr std::size_t kTileVectors = 3;
+
+/// `count` rows of a matrix in any layout.
+template <class T>
+struct StridedRows {
+  const T* data;
+  std::ptrdiff_t row_stride;
+  std::ptrdiff_t col_stride;
+  std::size_t count;
+};
+
+/// Rows across the lanes. A tile is kTileVectors vectors for each column.
 struct RowTiles {
   double* values;
   std::size_t rows;  ///< with the padding
@@ -46,7 +56,10 @@ struct Upcoming {
 
 struct DensityKernels {
   /// Returns whether every value is within ±`limit`. The padding repeats the last row.
-  bool (*load_tiles)(const PickedRows<double>& rows, double limit, const RowTiles& out);
+  bool (*load_floats)(const StridedRows<float>& rows, double limit, const RowTiles& out);
+  bool (*load_doubles)(const StridedRows<double>& rows, double limit, const RowTiles& out);
+  /// Writes the rows `stride` apart, padded with zeros to whole vectors.
+  void (*unload_tiles)(const RowTiles& tiles, std::size_t stride, double* out);
 
   /// Writes `factor` times an upper triangular matrix as the cols (cols + 1) / 2 values that kernels read.
   void (*pack_triangle)(const double* upper, std::size_t cols, double factor, double* packed);
@@ -61,9 +74,16 @@ struct DensityKernels {
   Score score_spherical;
 
   /// Replaces each score with 2^(score − the row's best), or with 0 where that exponent is below `floor`.
-  /// Writes the reciprocal of each row's total, and the natural logarithm of the row's density.
-  void (*exponentiate)(const ComponentTable& scores, double floor, double* reciprocals,
-                       double* log_densities);
+  /// Writes the reciprocal of each row's total, and its peak: the best score as a natural logarithm.
+  void (*exponentiate)(const ComponentTable& scores, double floor, double* reciprocals, double* peaks);
+
+  /// Turns the peaks of `count` rows, padding included, into the natural logarithms of their densities.
+  void (*finish_logarithms)(const double* reciprocals, std::size_t count, double* peaks);
+
+  /// Returns the weighted sum of those logarithms, leaving out rows of weight 0, and multiplies each
+  /// reciprocal by its row's weight. If `are_unit`, every weight is 0 or 1.
+  double (*weigh)(const double* weights, bool are_unit, const double* peaks, std::size_t count,
+                  double* reciprocals);
 
   /// Writes the component with the best score for each of the first `count` rows, or −1 if none is finite.
   void (*find_best)(const ComponentTable& scores, std::size_t count, std::int32_t* labels);

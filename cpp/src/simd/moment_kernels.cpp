@@ -6,68 +6,95 @@ namespace covey::simd {
 namespace {
 
 constexpr size_t kWidth = kLanes<double>;
-constexpr size_t kTileRows = 3 * kWidth;
-constexpr size_t kMostNarrow = greater<size_t>(4, kWidth - 1);  // so that a wider row fills a vector
-constexpr size_t kBand = kRegisters / 4;                        // rows of a matrix that are summed at once
+constexpr size_t kTileRows = kTileVectors * kWidth;
+constexpr size_t kMostNarrow = kWidth == 8 ? 12 : 7;
+constexpr size_t kBand = kRegisters / 4;  // rows of a matrix that are summed at once
 
-constexpr size_t count_moments(Squares squares, size_t cols) {
-  return 1 + cols +
-         (squares == Squares::full       ? cols * (cols + 1) / 2
-          : squares == Squares::diagonal ? cols
-                                         : 0);
+// Partial sums start with the mass. Then each column has its first moment and its second moments.
+constexpr size_t moments_before(Squares squares, size_t column) {
+  const size_t seconds = squares == Squares::full ? column * (column + 1) / 2 : column;
+  return 1 + column + (squares == Squares::none ? 0 : seconds);
 }
 
-double weigh(const double* weights, const double* values, size_t count, double* factors) {
-  Doubles sum(0.0);
-  for (size_t i = 0; i < count; i += kWidth) {
-    const Doubles weight = load(weights + i);
-    (load(factors + i) * weight).store_aligned(factors + i);
-    sum += xsimd::select(weight > 0.0, weight * load(values + i), Doubles(0.0));
-  }
-  return xsimd::reduce_add(sum);
-}
+// One component's share of the rows.
+struct Across {
+  RowTiles tiles;
+  const double* terms;
+  const double* factors;
+  const double* origin;
+};
 
-template <Squares Kind, size_t Cols>
-void add_across_rows(const RowTiles tiles, const Masses masses, const double* origins, double* partial_sums) {
-  constexpr size_t kMoments = count_moments(Kind, Cols);
-  for (size_t c = 0; c < masses.terms.components; ++c, origins += Cols, partial_sums += kMoments * kWidth) {
-    const double* terms = masses.terms.values + c * masses.terms.stride;
-    Doubles sums[kMoments];
-    unrolled<kMoments>([&](size_t m) { sums[m] = load(partial_sums + m * kWidth); });
-    for (size_t first = 0; first < tiles.rows; first += kTileRows) {
-      for (size_t lane = 0; lane < kTileRows; lane += kWidth) {
-        const Doubles mass = load(terms + first + lane) * load(masses.factors + first + lane);
-        sums[0] += mass;
-        Doubles gap[Cols];
-        size_t m = 1 + Cols;
+// Sums the moments of columns `From` to `To`, counted from column `skipped`.
+template <Squares Kind, size_t From, size_t To>
+void add_across_rows(const Across& given, size_t skipped, double* partial_sums) {
+  constexpr size_t kMoments = moments_before(Kind, To) - moments_before(Kind, From);
+  const Across rows = given;
+  double* band = partial_sums + moments_before(Kind, skipped + From) * kWidth;
+  Doubles total(0.0);
+  Doubles sums[kMoments];
+  unrolled<kMoments>([&](size_t m) { sums[m] = load(band + m * kWidth); });
+  const double* tile = rows.tiles.values + skipped * kTileRows;
+  for (size_t first = 0; first < rows.tiles.rows; first += kTileRows, tile += rows.tiles.cols * kTileRows) {
+    for (size_t lane = 0; lane < kTileRows; lane += kWidth) {
+      const Doubles mass = load(rows.terms + first + lane) * load(rows.factors + first + lane);
+      if constexpr (From == 0) total += mass;
+      Doubles weighted[To];
+      // From the last column back, so that each gap meets every column that needs it at once.
+      COVEY_UNROLL
+      for (size_t back = 1; back <= To; ++back) {
+        const size_t j = To - back;
+        const Doubles gap = load(tile + j * kTileRows + lane) - rows.origin[skipped + j];
         COVEY_UNROLL
-        for (size_t i = 0; i < Cols; ++i) {
-          gap[i] = load(tiles.values + first * Cols + i * kTileRows + lane) - origins[i];
-          const Doubles weighted = mass * gap[i];
-          sums[1 + i] += weighted;
-          if constexpr (Kind != Squares::none) {
-            COVEY_UNROLL
-            for (size_t j = 0; j < Cols; ++j) {
-              if (j > i || (Kind == Squares::diagonal && j < i)) continue;
-              sums[m] = xsimd::fma(weighted, gap[j], sums[m]);
-              ++m;
-            }
-          }
+        for (size_t i = From; i < To; ++i) {
+          Doubles* moments = sums + (moments_before(Kind, i) - moments_before(Kind, From));
+          if (i == j) moments[0] += weighted[i] = mass * gap;
+          if (Kind == Squares::full && i >= j) moments[1 + j] = xsimd::fma(weighted[i], gap, moments[1 + j]);
+          if (Kind == Squares::diagonal && i == j) moments[1] = xsimd::fma(weighted[i], gap, moments[1]);
         }
       }
     }
-    unrolled<kMoments>([&](size_t m) { sums[m].store_aligned(partial_sums + m * kWidth); });
+  }
+  unrolled<kMoments>([&](size_t m) { sums[m].store_aligned(band + m * kWidth); });
+  if (From + skipped == 0) (load(partial_sums) + total).store_aligned(partial_sums);
+}
+
+// The end of the widest band of columns whose full moments fit in registers.
+constexpr size_t band_end(size_t from) {
+  size_t to = from + 1;
+  while (to < kMostNarrow &&
+         moments_before(Squares::full, to + 1) - moments_before(Squares::full, from) + (to + 1 - from) + 2 <=
+             kRegisters)
+    ++to;
+  return to;
+}
+
+template <Squares Kind, size_t From = 0>
+void add_bands(const Across& rows, double* partial_sums) {
+  if constexpr (Kind == Squares::full) {
+    constexpr size_t kTo = band_end(From);
+    with_constant<kTo - From>(rows.tiles.cols - From, [&](auto count) {
+      add_across_rows<Kind, From, From + count()>(rows, 0, partial_sums);
+    });
+    if constexpr (kTo < kMostNarrow) {
+      if (rows.tiles.cols > kTo) add_bands<Kind, kTo>(rows, partial_sums);
+    }
+  } else {
+    for (size_t j = 0; j < rows.tiles.cols; j += 4) {
+      with_constant<4>(rows.tiles.cols - j,
+                       [&](auto count) { add_across_rows<Kind, 0, count()>(rows, j, partial_sums); });
+    }
   }
 }
 
 void add_narrow(const RowTiles& tiles, const Masses& masses, const double* origins, Squares squares,
                 double* partial_sums) {
-  with_constant<kMostNarrow>(tiles.cols, [&](auto cols) {
-    const auto add = squares == Squares::full       ? add_across_rows<Squares::full, cols()>
-                     : squares == Squares::diagonal ? add_across_rows<Squares::diagonal, cols()>
-                                                    : add_across_rows<Squares::none, cols()>;
-    add(tiles, masses, origins, partial_sums);
-  });
+  const auto add = squares == Squares::full       ? add_bands<Squares::full>
+                   : squares == Squares::diagonal ? add_bands<Squares::diagonal>
+                                                  : add_bands<Squares::none>;
+  for (size_t c = 0; c < masses.terms.components; ++c) {
+    add({tiles, masses.terms.values + c * masses.terms.stride, masses.factors, origins + c * tiles.cols},
+        partial_sums + c * moments_before(squares, tiles.cols) * kWidth);
+  }
 }
 
 void fold_narrow(double* partial_sums, size_t count, const MomentLayout& layout, double* records) {
@@ -78,9 +105,9 @@ void fold_narrow(double* partial_sums, size_t count, const MomentLayout& layout,
   };
   for (size_t c = 0; c < count; ++c, records += layout.size) {
     fold(records[0]);
-    for (size_t i = 0; i < layout.cols; ++i) fold(records[kMomentPadding + i]);
     double* second = records + kMomentPadding + layout.stride;
     for (size_t i = 0; i < layout.cols; ++i) {
+      fold(records[kMomentPadding + i]);
       if (layout.squares == Squares::diagonal) fold(second[i]);
       for (size_t j = 0; layout.squares == Squares::full && j <= i; ++j) fold(second[i * layout.stride + j]);
     }
@@ -110,13 +137,12 @@ struct Listed {
   const double* factors;
 };
 
-// Sums `Count` vectors of columns from `begin` on; a last vector that would pass the end of the row overlaps
-// the columns before it. For full squares it leaves the gaps, plain and weighted, in `staged`.
+// Sums `Count` vectors of columns from `begin` on. For full squares it leaves the gaps, plain and weighted,
+// in `staged`.
 template <Squares Kind, size_t Count>
 void add_columns(const Listed listed, const double* origin, size_t begin, const MomentLayout layout,
                  double* staged, double* record) {
-  const size_t last = lesser(begin + (Count - 1) * kWidth, layout.cols - kWidth);
-  const auto column = [&](size_t v) { return v + 1 < Count ? begin + v * kWidth : last; };
+  const auto column = [&](size_t v) { return begin + v * kWidth; };
   const size_t stage_stride = layout.stride + kMomentPadding;
   Doubles centers[Count];
   Doubles firsts[Count];
@@ -138,18 +164,15 @@ void add_columns(const Listed listed, const double* origin, size_t begin, const 
       firsts[v] += weighted;
       if constexpr (Kind == Squares::diagonal) seconds[v] = xsimd::fma(weighted, gap, seconds[v]);
       if constexpr (Kind == Squares::full) {
-        gap.store_unaligned(staged + i * stage_stride + column(v));
-        weighted.store_unaligned(staged + (kMomentBatch + i) * stage_stride + column(v));
+        gap.store_aligned(staged + i * stage_stride + column(v));
+        weighted.store_aligned(staged + (kMomentBatch + i) * stage_stride + column(v));
       }
     }
   }
   if (begin == 0)
     (load(record) + xsimd::select(lane_numbers<double>() == 0.0, total, Doubles(0.0))).store_aligned(record);
   unrolled<Count>([&](size_t v) {
-    const auto is_new = lane_numbers<double>() >= static_cast<double>(begin + v * kWidth - column(v));
-    const auto add = [&](double* to, Doubles sums) {
-      (load(to) + xsimd::select(is_new, sums, Doubles(0.0))).store_unaligned(to);
-    };
+    const auto add = [](double* to, Doubles sums) { (load(to) + sums).store_aligned(to); };
     add(record + kMomentPadding + column(v), firsts[v]);
     if constexpr (Kind == Squares::diagonal)
       add(record + kMomentPadding + layout.stride + column(v), seconds[v]);
@@ -167,44 +190,53 @@ void add_all_columns(const Listed& listed, const double* origin, const MomentLay
   }
 }
 
-// Adds the outer products of `count` staged rows to a patch of `Rows` by `Vectors` vectors.
 template <size_t Rows, size_t Vectors>
-void add_products(const double* weighted, const double* gaps, size_t count, size_t stride, double* patch) {
+void add_patch(const Products& given, size_t row, size_t column) {
+  const Products products = given;
+  const double* left = products.left + row;
+  const double* right = products.right + column;
+  double* patch = products.out + row * products.out_stride + column;
   Doubles sums[Rows][Vectors];
   unrolled<Rows * Vectors>([&](size_t at) { sums[at / Vectors][at % Vectors] = Doubles(0.0); });
+  size_t count = products.count;
   do {
-    Doubles gap[Vectors];
-    unrolled<Vectors>([&](size_t v) { gap[v] = load(gaps + v * kWidth); });
+    Doubles values[Vectors];
+    unrolled<Vectors>([&](size_t v) { values[v] = load(right + v * kWidth); });
     COVEY_UNROLL
     for (size_t i = 0; i < Rows; ++i) {
-      const Doubles entry(weighted[i]);
+      const Doubles entry(left[i]);
       COVEY_UNROLL
-      for (size_t v = 0; v < Vectors; ++v) sums[i][v] = xsimd::fma(entry, gap[v], sums[i][v]);
+      for (size_t v = 0; v < Vectors; ++v) sums[i][v] = xsimd::fma(entry, values[v], sums[i][v]);
     }
-    gaps += stride + kMomentPadding;
-    weighted += stride + kMomentPadding;
+    left += products.stride;
+    right += products.stride;
   } while (--count > 0);
   unrolled<Rows * Vectors>([&](size_t at) {
-    double* to = patch + at / Vectors * stride + at % Vectors * kWidth;
+    double* to = patch + at / Vectors * products.out_stride + at % Vectors * kWidth;
     (load(to) + sums[at / Vectors][at % Vectors]).store_aligned(to);
   });
 }
 
-void add_lower_triangle(const double* gaps, size_t count, const MomentLayout& layout, double* matrix) {
-  const double* weighted = gaps + kMomentBatch * (layout.stride + kMomentPadding);
-  for (size_t row = 0; row < layout.cols; row += kBand) {
-    const size_t end = lesser(layout.cols, row + kBand);
-    for (size_t column = 0; column < end;) {
-      const size_t left = (end - column + kWidth - 1) / kWidth;
-      const size_t vectors = left == 4 ? 2 : lesser<size_t>(left, 3);  // a lone vector cannot hide latency
-      with_constant<kBand>(end - row, [&](auto rows) {
-        with_constant<3>(vectors, [&](auto width) {
-          add_products<decltype(rows)::value, width()>(weighted + row, gaps + column, count, layout.stride,
-                                                       matrix + row * layout.stride + column);
-        });
+void add_products(const Products& products) {
+  for (size_t column = 0; column < products.cols;) {
+    const size_t left = (products.cols - column + kWidth - 1) / kWidth;
+    const size_t vectors = left == 4 ? 2 : lesser<size_t>(left, 3);  // a lone vector cannot hide latency
+    for (size_t row = 0; row < products.rows; row += kBand) {
+      with_constant<kBand>(products.rows - row, [&](auto rows) {
+        with_constant<3>(
+            vectors, [&](auto width) { add_patch<decltype(rows)::value, width()>(products, row, column); });
       });
-      column += vectors * kWidth;
     }
+    column += vectors * kWidth;
+  }
+}
+
+void add_lower_triangle(const double* gaps, size_t count, const MomentLayout& layout, double* matrix) {
+  const size_t stride = layout.stride + kMomentPadding;
+  for (size_t row = 0; row < layout.cols; row += kBand) {
+    const size_t rows = lesser(kBand, layout.cols - row);
+    add_products({gaps + kMomentBatch * stride + row, gaps, stride, count, matrix + row * layout.stride,
+                  layout.stride, rows, row + rows});
   }
 }
 
@@ -224,7 +256,7 @@ void add_listed(const PickedRows<double>& rows, const double* terms, const doubl
 }
 
 constexpr MomentKernels moment_table() {
-  return {kMostNarrow, weigh, add_narrow, fold_narrow, list_rows, add_listed};
+  return {kMostNarrow, add_narrow, fold_narrow, list_rows, add_listed, add_products};
 }
 
 }  // namespace

@@ -5,6 +5,7 @@
 #include <cstdint>
 
 #include "simd/density_kernels.hpp"
+#include "simd/picked_rows.hpp"
 
 namespace covey::simd {
 
@@ -32,13 +33,22 @@ struct Masses {
   const double* weights;  ///< what each row's masses add up to
 };
 
-struct MomentKernels {
-  /// Up to this many columns, moments are summed across the rows. Beyond it, across the columns.
-  std::size_t most_narrow_cols;
+/// out[i][j] += Σ left[p][i] × right[p][j], over `count` values of p, which is at least 1. The rows of
+/// `right` and `out` are aligned, and are worked in whole vectors.
+struct Products {
+  const double* left;
+  const double* right;
+  std::size_t stride;  ///< of both
+  std::size_t count;
+  double* out;
+  std::size_t out_stride;
+  std::size_t rows;
+  std::size_t cols;
+};
 
-  /// Multiplies `count` factors, padding included, by their rows' weights. Returns the weighted sum of
-  /// `values`, leaving out rows of weight 0.
-  double (*weigh)(const double* weights, const double* values, std::size_t count, double* factors);
+struct MomentKernels {
+  /// The most columns for which `add_narrow` takes full squares.
+  std::size_t most_narrow_cols;
 
   /// Adds every row to partial sums: kMomentPadding values for each moment of each component.
   void (*add_narrow)(const RowTiles& tiles, const Masses& masses, const double* origins, Squares squares,
@@ -49,10 +59,13 @@ struct MomentKernels {
   /// Lists the rows that give `component` more than `least` of their weight. `rows` has room for 8 more.
   std::size_t (*list_rows)(const Masses& masses, std::size_t component, double least, std::uint32_t* rows);
 
-  /// Adds the picked rows to one component's record. For full squares, `scratch` holds
-  /// 2 kMomentBatch (stride + kMomentPadding) values that start as zeros.
+  /// Adds the picked rows to one component's record. They and the origin are padded with zeros to whole
+  /// vectors. For full squares, `scratch` holds
+  /// 2 kMomentBatch (stride + kMomentPadding) values.
   void (*add_listed)(const PickedRows<double>& rows, const double* terms, const double* factors,
                      const double* origin, const MomentLayout& layout, double* scratch, double* record);
+
+  void (*add_products)(const Products& products);
 };
 
 COVEY_DECLARE_KERNELS(MomentKernels);
