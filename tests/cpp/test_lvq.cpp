@@ -8,6 +8,7 @@
 #include "core/random.hpp"
 #include "core/rows.hpp"
 #include "covey/covey.hpp"
+#include "lvq/start.hpp"
 #include "lvq/trainer.hpp"
 
 namespace covey {
@@ -137,6 +138,26 @@ class NaiveLvq {
   std::vector<std::pair<double, double>> fence_;
 };
 
+// `lvq` from a given start and at a given rate, with a search of the caller's choice.
+Matrix<double> fit_with(const Problem& problem, LvqSearch search) {
+  const LvqOptions& options = problem.options;
+  Team team({1, {}});
+  Examples examples(problem.points, problem.labels, {}, team);
+  Random random(options.random_state);
+  LvqModel model;
+  prepare_model(model, examples, options, random, team);
+  std::uint32_t seed = 0;
+  random.words(&seed, 1);
+  std::uint64_t state = seed;
+  Trainer trainer(model, examples, options, search);
+  for (std::size_t epoch = 0; epoch < options.max_iter; ++epoch) {
+    if (options.shuffle) shuffle_rows(examples.order, state, team);
+    trainer.pass(options.learning_rate.value_or(0),
+                 1 - static_cast<double>(epoch) / static_cast<double>(options.max_iter), team);
+  }
+  return model.prototypes;
+}
+
 double largest_relative_gap(const Matrix<double>& a, const Matrix<double>& b) {
   double gap = 0;
   for (std::size_t c = 0; c < a.rows; ++c) {
@@ -163,10 +184,13 @@ TEST_CASE("every LVQ rule moves the prototypes that the naive rule moves") {
         problem.options.learning_rate = kind == Kind::ties && rule != LvqRule::glvq ? 0.5 : 0.05;
         problem.options.shuffle = seed % 2 == 0;
         problem.options.random_state = seed;
-        const Matrix<double> fitted = lvq(problem.points, problem.labels, problem.options).prototypes;
         const Matrix<double> expected = NaiveLvq(problem).fit();
-        // Only GLVQ's steps depend on the order of a sum.
-        CHECK(largest_relative_gap(fitted, expected) <= (rule == LvqRule::glvq ? 1e-9 : 0));
+        for (const Matrix<double>& fitted :
+             {lvq(problem.points, problem.labels, problem.options).prototypes,
+              fit_with(problem, LvqSearch::columns), fit_with(problem, LvqSearch::batch)}) {
+          // Only GLVQ's steps depend on the order of a sum.
+          CHECK(largest_relative_gap(fitted, expected) <= (rule == LvqRule::glvq ? 1e-9 : 0));
+        }
       }
     }
   }
@@ -183,7 +207,7 @@ TEST_CASE("LVQ notices when many small moves change a row's choice") {
         problem.options.rule = rule;
         problem.options.max_iter = 1;
         problem.options.learning_rate = 0.004;
-        const Matrix<double> fitted = lvq(problem.points, problem.labels, problem.options).prototypes;
+        const Matrix<double> fitted = fit_with(problem, LvqSearch::batch);
         CHECK(largest_relative_gap(fitted, NaiveLvq(problem).fit()) <= (rule == LvqRule::glvq ? 1e-9 : 0));
       }
     }

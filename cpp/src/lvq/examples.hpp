@@ -44,8 +44,9 @@ void widen_to(const T* row, Matrix<double>& bounds) {
   double* least = bounds.row(0);
   double* greatest = bounds.row(1);
   for (std::size_t j = 0; j < bounds.cols; ++j) {
-    least[j] = std::min<double>(least[j], row[j]);
-    greatest[j] = std::max<double>(greatest[j], row[j]);
+    // Branches, because a store for each row would make the next one wait.
+    if (row[j] < least[j]) least[j] = row[j];
+    if (row[j] > greatest[j]) greatest[j] = row[j];
   }
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <numeric>
 #include <utility>
 
 #include "core/checks.hpp"
@@ -57,9 +58,14 @@ double misclassified_weight(const Matrix<double>& prototypes, const std::vector<
                             const Examples& examples, Team& team) {
   const std::vector<std::int32_t> predicted =
       lvq_predict(examples.points, prototypes, labels, team.nested(team.size()));
+  const auto* labelled = examples.labels.data();
+  if (!examples.weights.are_given()) {
+    return static_cast<double>(std::inner_product(predicted.begin(), predicted.end(), labelled,
+                                                  std::uint32_t{0}, std::plus<>(), std::not_equal_to<>()));
+  }
   double weight = 0;
   for (std::size_t row = 0; row < predicted.size(); ++row) {
-    weight += static_cast<double>(predicted[row] != examples.labels[row]) * examples.weights[row];
+    weight += static_cast<double>(predicted[row] != labelled[row]) * examples.weights[row];
   }
   return weight;
 }

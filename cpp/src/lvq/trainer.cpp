@@ -11,11 +11,19 @@
 namespace covey {
 namespace {
 
+bool moves_only_nearest(LvqRule rule) { return rule == LvqRule::lvq1 || rule == LvqRule::olvq1; }
+
 // Whether the prototypes include the ones that the rule compares.
 bool can_step(LvqRule rule, const std::vector<std::int32_t>& labels) {
-  if (rule == LvqRule::lvq1 || rule == LvqRule::olvq1) return true;
+  if (moves_only_nearest(rule)) return true;
   if (rule != LvqRule::glvq) return labels.size() > 1;
   return std::any_of(labels.begin(), labels.end(), [&](std::int32_t label) { return label != labels[0]; });
+}
+
+bool suits_columns(std::size_t count, std::size_t cols) {
+  const std::size_t vectors = ceil_div(count, simd::kernels<simd::LvqKernels>().lanes);
+  if (const char* e = getenv("LVQC")) return *e == '1';  // TEMP
+  return cols <= 4 || (cols <= 16 && cols * vectors <= 128);
 }
 
 template <class T>
@@ -26,20 +34,25 @@ T* zeroed(Buffer<T>& buffer, std::size_t size) {
 
 }  // namespace
 
-Trainer::Trainer(LvqModel& model, const Examples& examples, const LvqOptions& options)
+Trainer::Trainer(LvqModel& model, const Examples& examples, const LvqOptions& options, LvqSearch search)
     : model_(model), examples_(examples), options_(options) {
   constexpr std::size_t lanes = simd::kMaxLanes;
   const std::size_t count = model.prototypes.rows;
   const std::size_t cols = model.prototypes.cols;
   const std::size_t stride = round_up(cols, lanes / 2);
   const std::size_t framed_stride = round_up(cols, lanes);
+  const bool in_columns = moves_only_nearest(options.rule) && (search == LvqSearch::fastest ? suits_columns(count, cols) : search == LvqSearch::columns);
+  const std::size_t slots = in_columns ? round_up(count, lanes / 2) : 0;
+  values_.assign(in_columns ? cols * slots : count * stride, in_columns ? simd::kLvqFar : 0);
+  std::copy(model.labels.begin(), model.labels.end(), zeroed(labels_, std::max(count, slots)));
   const Frame frame(examples.points, false);
   book_ = {count,
            cols,
            stride,
-           zeroed(values_, count * stride),
+           slots,
+           values_.data(),
            zeroed(framed_, count * stride),
-           model.labels.data(),
+           labels_.data(),
            model.rates.data(),
            zeroed(origin_, stride),
            frame.scale(),
@@ -51,6 +64,7 @@ Trainer::Trainer(LvqModel& model, const Examples& examples, const LvqOptions& op
               zeroed(framed_rows_, lanes * framed_stride),
               zeroed(columns_, lanes * framed_stride),
               zeroed(squares_, lanes * count),
+              zeroed(exact_squares_, slots),
               zeroed(leeway_, lanes),
               zeroed(distances_, lanes),
               zeroed(picked_, 2 * lanes),
@@ -65,12 +79,12 @@ Trainer::Trainer(LvqModel& model, const Examples& examples, const LvqOptions& op
   }
   for (std::size_t c = 0; c < count; ++c) {
     widen_to(model.prototypes.row(c), fence);  // in case the caller has put it outside
-    std::copy_n(model.prototypes.row(c), cols, values_.data() + c * stride);
+    for (std::size_t j = 0; j < cols; ++j) value(c, j) = model.prototypes(c, j);
   }
   for (const double bound : fence.values) book_.rounding += std::abs(bound) * 0x1p-52 * book_.scale;
   std::copy_n(fence.row(0), cols, lowest_.data());
   std::copy_n(fence.row(1), cols, highest_.data());
-  simd::kernels<simd::LvqKernels>().frame(book_);
+  if (!in_columns) simd::kernels<simd::LvqKernels>().frame(book_);
 }
 
 double Trainer::pass(double rate, double decay, Team& team) {
@@ -98,7 +112,7 @@ double Trainer::pass(double rate, double decay, Team& team) {
     team.poll();
   }
   for (std::size_t c = 0; c < book_.count; ++c) {
-    std::copy_n(values_.data() + c * book_.stride, book_.cols, model_.prototypes.row(c));
+    for (std::size_t j = 0; j < book_.cols; ++j) model_.prototypes(c, j) = value(c, j);
   }
   return misclassified;
 }

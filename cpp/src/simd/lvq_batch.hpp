@@ -14,6 +14,21 @@ namespace {
 constexpr size_t kBatch = kLanes<float>;
 constexpr float kFar = 1e37F;  // a square beyond it may have overflowed
 
+// Above this rate, a batch's moves nearly always put some choice in doubt.
+constexpr double kDeferringRate = 0.005;
+// Up to this many columns, measuring a move costs no more than putting it off.
+constexpr size_t kFewCols = 4;
+
+// Indexed by whether a prototype has the row's class, which a branch could not predict.
+constexpr double kDirection[2] = {-1, 1};
+
+struct Row {
+  size_t lane;
+  const double* values;
+  std::int32_t label;
+  double weight;
+};
+
 /// Which prototypes a rule moves.
 enum class Goal { nearest, nearest_two, own_and_rival };
 
@@ -93,8 +108,8 @@ struct Pick {
 template <Goal kGoal>
 class Batch {
  public:
-  Batch(const Codebook& book, const LvqScratch& scratch, bool may_defer)
-      : book_(book), scratch_(scratch), may_defer_(may_defer) {
+  Batch(const Codebook& book, const LvqScratch& scratch, double rate)
+      : book_(book), scratch_(scratch), may_defer_(rate < kDeferringRate && book.cols > kFewCols) {
     // Rounding into the frame moves a difference by 2^-23 ‖x‖ and 2^-24 of its length, which changes its
     // square by less than 2^-14 of itself plus 2^-31 ‖x‖². The sum then adds 2^-24 a column.
     const float error = 0x1p-14F + static_cast<float>(book.cols + 8) * 0x1p-24F;
@@ -128,25 +143,55 @@ class Batch {
     if (is_deferring_) note_leeway();
   }
 
-  /// What the reference picks for the row in `lane`, of class `label`, from the prototypes as they are now.
-  COVEY_INLINE Choice choose(size_t lane, std::int32_t label) {
+  /// What the reference picks for the row from the prototypes as they are now.
+  COVEY_INLINE Choice choose(const Row& row) {
+    const size_t lane = row.lane;
     if (is_deferring_ && !(drift_ < scratch_.leeway[lane])) catch_up<true>();
     if (!is_deferring_ && !is_certain(lane)) {
       rank();
-      if (!is_certain(lane)) return choose_by_reference(lane, label);
+      if (!is_certain(lane)) return choose_by_reference(lane, row.label);
     }
     return {static_cast<size_t>(scratch_.picked[lane]), static_cast<size_t>(scratch_.picked[kBatch + lane])};
   }
 
-  /// Notes that a pick of the row in `lane` has moved by `step` times its distance from that row.
-  COVEY_INLINE void note_move(size_t c, size_t lane, double step) {
+  /// The squared distance, summed in any order.
+  COVEY_INLINE double square(size_t c, const Row& row) const {
+    const double* prototype = book_.values + c * book_.stride;
+    Doubles sums(0.0);
+    size_t j = 0;
+    do {
+      const Doubles difference = load(row.values + j) - load(prototype + j);
+      sums = xsimd::fma(difference, difference, sums);
+    } while ((j += kLanes<double>) < book_.cols);
+    return xsimd::reduce_add(sums);
+  }
+
+  double reference(size_t c, const Row& row) const {
+    return reference_square(row.values, book_.values + c * book_.stride, book_.cols);
+  }
+
+  /// Moves a pick of the row `step` of the way towards it.
+  COVEY_INLINE void move(size_t c, const Row& row, double step) {
+    double* prototype = book_.values + c * book_.stride;
+    size_t j = 0;
+    do {
+      const Doubles old = load(prototype + j);
+      const Doubles moved = old + (load(row.values + j) - old) * step;
+      const Doubles fenced = xsimd::min(xsimd::max(moved, load(book_.lowest + j)), load(book_.highest + j));
+      fenced.store_aligned(prototype + j);
+    } while ((j += kLanes<double>) < book_.cols);
     if (is_deferring_) {
       scratch_.deferred[deferred_++] = static_cast<std::int32_t>(c);
-      drift_ += std::fabs(step) * (scratch_.distances[lane] + drift_) + book_.rounding;
+      drift_ += std::fabs(step) * (scratch_.distances[row.lane] + drift_) + book_.rounding;
     } else {
       frame_prototype(book_, c);
       follow(c);
     }
+  }
+
+  /// Towards a row of its class, and away from any other.
+  COVEY_INLINE void attract_or_repel(size_t c, const Row& row, double rate) {
+    move(c, row, kDirection[book_.labels[c] == row.label ? 1 : 0] * rate);
   }
 
   COVEY_INLINE void end() {

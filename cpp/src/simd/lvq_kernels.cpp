@@ -4,22 +4,15 @@
 
 #include "simd/lanes.hpp"
 #include "simd/lvq_batch.hpp"
+#include "simd/lvq_columns.hpp"
 
 namespace covey::simd {
 namespace {
 
 constexpr size_t kWidth = kLanes<double>;
 
-// Indexed by whether a prototype has the row's class, which a branch could not predict.
-constexpr double kDirection[2] = {-1, 1};
-
 // How narrowly GLVQ attends to rows near a border. Chosen by validation.
 constexpr double kSharpness = 32;
-
-// Above this rate, a batch's moves nearly always put some choice in doubt.
-constexpr double kDeferringRate = 0.005;
-// Up to this many columns, measuring a move costs no more than putting it off.
-constexpr size_t kFewCols = 4;
 
 void frame(const Codebook& book) {
   for (size_t c = 0; c < book.count; ++c) frame_prototype(book, c);
@@ -40,7 +33,7 @@ void stage(const void* given, size_t first, size_t count, const Codebook& given_
     const T* row = row_at(rows, first + lane);
     const auto put = [&](size_t j, Doubles values) {
       values.store_aligned(scratch.rows + lane * book.stride + j);
-      store_framed(values, book, j, scratch.framed_rows + lane * scratch.framed_stride);
+      if (book.slots == 0) store_framed(values, book, j, scratch.framed_rows + lane * scratch.framed_stride);
     };
     for (size_t j = 0; j < tail; j += kWidth) put(j, load_as<double>(row + j));
     const T* last = row + tail;
@@ -64,21 +57,11 @@ struct Source {
   size_t count;
 };
 
-struct Row {
-  size_t lane;
-  const double* values;
-  std::int32_t label;
-  double weight;
-};
-
-template <Goal kGoal>
+template <Goal kGoal, class Search>
 class Pass {
  public:
   Pass(const LvqLesson& lesson, const Codebook& book, const LvqScratch& scratch)
-      : lesson_(lesson),
-        book_(book),
-        scratch_(scratch),
-        batch_(book, scratch, lesson.rate < kDeferringRate && book.cols > kFewCols) {
+      : lesson_(lesson), book_(book), scratch_(scratch), search_(book, scratch, lesson.rate) {
     const double ratio = (1 - lesson.window) / (1 + lesson.window);
     window_ratio_ = ratio * ratio;
   }
@@ -90,19 +73,19 @@ class Pass {
       const size_t count = lesser(kBatch, source.count - first);
       for (size_t lane = 0; lane < count; ++lane) labels[lane] = lesson_.labels[source.picks[first + lane]];
       source.stage(source.rows, first, count, book, scratch);
-      batch_.begin(labels);
+      search_.begin(labels);
       for (size_t lane = 0; lane < count; ++lane) {
         fetch_ahead(source, first + lane);
         const Row row{lane, scratch_.rows + lane * book_.stride, labels[lane],
                       lesson_.weights != nullptr ? lesson_.weights[source.picks[first + lane]] : 1};
-        const Choice choice = batch_.choose(lane, row.label);
+        const Choice choice = search_.choose(row);
         bool is_wrong = false;
         if constexpr (kGoal == Goal::nearest) is_wrong = step_nearest(row, choice.first);
         if constexpr (kGoal == Goal::nearest_two) is_wrong = step_nearest_two(row, choice);
         if constexpr (kGoal == Goal::own_and_rival) is_wrong = step_own_and_rival(row, choice);
         misclassified += static_cast<double>(is_wrong) * row.weight;
       }
-      batch_.end();
+      search_.end();
     }
     return misclassified;
   }
@@ -125,40 +108,15 @@ class Pass {
     return lesson_.weights == nullptr || row.weight == 1 ? rate : -std::expm1(row.weight * std::log1p(-rate));
   }
 
-  COVEY_INLINE void move(size_t c, const Row& row, double step) {
-    double* prototype = book_.values + c * book_.stride;
-    size_t j = 0;
-    do {
-      const Doubles old = load(prototype + j);
-      const Doubles moved = old + (load(row.values + j) - old) * step;
-      const Doubles fenced = xsimd::min(xsimd::max(moved, load(book_.lowest + j)), load(book_.highest + j));
-      fenced.store_aligned(prototype + j);
-    } while ((j += kWidth) < book_.cols);
-    batch_.note_move(c, row.lane, step);
-  }
-
-  // The squared distance, summed in any order.
-  COVEY_INLINE double square(size_t c, const Row& row) const {
-    const double* prototype = book_.values + c * book_.stride;
-    Doubles sums(0.0);
-    size_t j = 0;
-    do {
-      const Doubles difference = load(row.values + j) - load(prototype + j);
-      sums = xsimd::fma(difference, difference, sums);
-    } while ((j += kWidth) < book_.cols);
-    return xsimd::reduce_add(sums);
-  }
-
   // The steps return whether the row was misclassified.
   COVEY_INLINE bool step_nearest(const Row& row, size_t nearest) {
     const bool is_right = book_.labels[nearest] == row.label;
-    const double direction = kDirection[is_right ? 1 : 0];
     double rate = lesson_.rate;
     if (lesson_.rule == LvqRule::olvq1) {
       rate = lesser(rate, book_.rates[nearest]);
-      book_.rates[nearest] = rate / greater(1 + direction * row.weight * rate, rate / lesson_.rate);
+      book_.rates[nearest] = rate / greater(1 + kDirection[is_right ? 1 : 0] * row.weight * rate, rate / lesson_.rate);
     }
-    move(nearest, row, direction * weighted(rate, row));
+    search_.attract_or_repel(nearest, row, weighted(rate, row));
     return !is_right;
   }
 
@@ -167,19 +125,19 @@ class Pass {
     if (first_is_right == (book_.labels[choice.second] == row.label)) {
       if (lesson_.rule == LvqRule::lvq3 && first_is_right) {
         const double step = weighted(lesson_.epsilon * lesson_.rate, row);
-        move(choice.first, row, step);
-        move(choice.second, row, step);
+        search_.move(choice.first, row, step);
+        search_.move(choice.second, row, step);
       }
       return !first_is_right;
     }
     const size_t own = first_is_right ? choice.first : choice.second;
     const size_t rival = choice.first + choice.second - own;
-    const double own_square = square(own, row);
-    const double rival_square = square(rival, row);
+    const double own_square = search_.square(own, row);
+    const double rival_square = search_.square(rival, row);
     if (is_in_window(own_square, rival_square, row, choice)) {
       const double step = weighted(lesson_.rate, row);
-      move(own, row, step);
-      move(rival, row, -step);
+      search_.move(own, row, step);
+      search_.move(rival, row, -step);
     }
     return rival_square < own_square;
   }
@@ -188,23 +146,23 @@ class Pass {
     const double excess = lesser(a, b) - window_ratio_ * greater(a, b);
     const double rounding = (a + b) * static_cast<double>(book_.cols + 2) * 0x1p-51 + 0x1p-1000;
     if (greater(excess, -excess) <= rounding) {
-      a = reference_square(row.values, book_.values + choice.first * book_.stride, book_.cols);
-      b = reference_square(row.values, book_.values + choice.second * book_.stride, book_.cols);
+      a = search_.reference(choice.first, row);
+      b = search_.reference(choice.second, row);
     }
     return lesser(a, b) > window_ratio_ * greater(a, b);
   }
 
   // The gradient of a sigmoid of the margin (a − b)/(a + b), times a + b so that the data's scale cancels.
   COVEY_INLINE bool step_own_and_rival(const Row& row, Choice choice) {
-    const double own_square = square(choice.first, row);
-    const double rival_square = square(choice.second, row);
+    const double own_square = search_.square(choice.first, row);
+    const double rival_square = search_.square(choice.second, row);
     const double sum = own_square + rival_square;
     if (sum > 0) {
       const double margin = (own_square - rival_square) / sum;
       const double spread = 1 + kSharpness * margin * margin;
       const double step = weighted(lesson_.rate, row) / (spread * spread);
-      move(choice.first, row, step * (1 - margin));
-      move(choice.second, row, -step * (1 + margin));
+      search_.move(choice.first, row, step * (1 - margin));
+      search_.move(choice.second, row, -step * (1 + margin));
     }
     return rival_square < own_square;
   }
@@ -212,14 +170,14 @@ class Pass {
   const LvqLesson lesson_;
   const Codebook book_;
   const LvqScratch scratch_;
-  Batch<kGoal> batch_;
+  Search search_;
   double window_ratio_;  // of squared distances
 };
 
 template <Goal kGoal>
 double run_pass(const Source& source, const LvqLesson& lesson, const Codebook& book,
                 const LvqScratch& scratch) {
-  return Pass<kGoal>(lesson, book, scratch).run(source, book, scratch);
+  return Pass<kGoal, Batch<kGoal>>(lesson, book, scratch).run(source, book, scratch);
 }
 
 template <class T>
@@ -236,10 +194,11 @@ double train(const PickedRows<T>& rows, const LvqLesson& lesson, const Codebook&
   if (lesson.rule == LvqRule::lvq2_1 || lesson.rule == LvqRule::lvq3) {
     return run_pass<Goal::nearest_two>(source, lesson, book, scratch);
   }
+  if (book.slots > 0) return Pass<Goal::nearest, Columns>(lesson, book, scratch).run(source, book, scratch);
   return run_pass<Goal::nearest>(source, lesson, book, scratch);
 }
 
-constexpr LvqKernels lvq_table() { return {frame, train<float>, train<double>}; }
+constexpr LvqKernels lvq_table() { return {kWidth, frame, train<float>, train<double>}; }
 
 }  // namespace
 

@@ -7,6 +7,8 @@
 // stands, so checking it is a predictable branch and consecutive steps overlap. Where float32 is too coarse
 // to vouch for a choice, the reference distance makes it. At a low rate even that second measuring is put
 // off, for as long as the moves add up to too little to change a row's choice.
+//
+// With few or short prototypes LVQ1's chain is shorter than all that: see lvq_columns.hpp.
 #pragma once
 
 #include <cstddef>
@@ -18,15 +20,19 @@
 
 namespace covey::simd {
 
+/// Fills the slots beyond the last prototype, where prototypes are in columns.
+constexpr double kLvqFar = 1e150;
+
 /// The prototypes under training. Every array is aligned, and its rows are padded with zeros to `stride`.
 struct Codebook {
   std::size_t count;
   std::size_t cols;
   std::size_t stride;  ///< a multiple of kMaxLanes / 2
+  std::size_t slots;   ///< 0 if `values` has a row for each prototype; else it has columns of this length
   double* values;
-  float* framed;  ///< (values − origin) × scale
-  const std::int32_t* labels;
-  double* rates;  ///< OLVQ1's
+  float* framed;               ///< (values − origin) × scale
+  const std::int32_t* labels;  ///< padded to `slots`
+  double* rates;               ///< OLVQ1's
   const double* origin;
   double scale;
   double rounding;       ///< at least what rounding adds to the length of a move, in the frame
@@ -41,6 +47,7 @@ struct LvqScratch {
   float* framed_rows;         ///< kMaxLanes rows of `framed_stride`
   float* columns;             ///< as large: their transpose
   float* squares;             ///< kMaxLanes for each prototype
+  double* exact_squares;      ///< one for each slot
   float* leeway;         ///< kMaxLanes: how far prototypes may move in all before a row's choice is in doubt
   float* distances;      ///< kMaxLanes: at least the distance from a row to its picks
   std::int32_t* picked;  ///< twice kMaxLanes
@@ -58,7 +65,10 @@ struct LvqLesson {
 };
 
 struct LvqKernels {
-  /// Fills `framed` from `values`.
+  /// Float64 lanes.
+  std::size_t lanes;
+
+  /// Fills `framed` from rows of `values`.
   void (*frame)(const Codebook& book);
 
   /// Takes a step for each picked row, and returns the weight of those that were misclassified when their
