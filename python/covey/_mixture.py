@@ -178,14 +178,16 @@ class GaussianMixture(DensityMixin, Estimator):
         # NumPy's own samplers are the only way to the rows that scikit-learn draws from a seed.
         random = check_random_state(self.random_state)
         counts = random.multinomial(n_samples, self.weights_ / np.sum(self.weights_))
-        groups = []
-        for component, (mean, count) in enumerate(zip(self.means_, counts, strict=True)):
-            covariance = self.covariances_ if self.covariance_type == "tied" else self.covariances_[component]
-            if np.ndim(covariance) == 2:
-                groups.append(random.multivariate_normal(mean, covariance, count, check_valid="ignore"))
-            else:
-                groups.append(random.normal(mean, np.sqrt(covariance), (count, len(mean))))
-        return np.concatenate(groups), np.repeat(np.arange(len(counts), dtype=np.int64), counts)
+        rows = random.standard_normal((n_samples, np.shape(self.means_)[1]))
+        is_tied = self.covariance_type == "tied"
+        if is_tied:
+            _colour(rows, self.covariances_)
+        for component, (end, count) in enumerate(zip(np.cumsum(counts), counts, strict=True)):
+            group = rows[end - count : end]
+            if count > 0 and not is_tied:
+                _colour(group, self.covariances_[component])
+            group += self.means_[component]
+        return rows, np.repeat(np.arange(len(counts), dtype=np.int64), counts)
 
     def _require_fitted(self) -> None:
         if "means_" not in self.__dict__:
@@ -242,6 +244,17 @@ class GaussianMixture(DensityMixin, Estimator):
         stored = np.shape(self.__dict__.get("covariances_", ()))
         for name in "covariances_", "precisions_", "precisions_cholesky_":
             self._require_array(name, stored if stored in shapes else shapes[0])
+
+
+def _colour(draws: Doubles, covariance: Any) -> None:
+    """Give standard normal draws a covariance in place, by the factor that ``multivariate_normal`` takes."""
+    if np.ndim(covariance) < 2:
+        draws *= np.sqrt(covariance)
+        return
+    _, variances, axes = np.linalg.svd(np.asarray(covariance, np.float64))
+    factor = np.sqrt(variances)[:, None] * axes
+    for first in range(0, len(draws), 4096):
+        draws[first : first + 4096] = draws[first : first + 4096] @ factor
 
 
 def _as_doubles(values: Any, name: str) -> Doubles:

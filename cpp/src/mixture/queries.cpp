@@ -1,24 +1,19 @@
-// What a fitted mixture says about rows, and rows drawn from it.
+// What a fitted mixture says about rows.
 #include "mixture/queries.hpp"
 
 #include <algorithm>
 #include <atomic>
 #include <cmath>
-#include <numeric>
 
 #include "core/checks.hpp"
-#include "core/machine.hpp"
-#include "core/random.hpp"
 #include "core/weights.hpp"
 #include "mixture/density.hpp"
-#include "mixture/factor.hpp"
 #include "mixture/model.hpp"
 
 namespace covey {
 namespace {
 
 constexpr double kLeastNormalExponent = -1021;
-constexpr double kTwoPi = 6.283185307179586;
 
 // The sum of `use(block)` over the blocks of rows, once each is scored.
 template <class Use>
@@ -127,34 +122,6 @@ MixtureScore score_from(const Mixture& model, double log_likelihood, double weig
   const double parameters = count_free_parameters(model);
   return {log_likelihood / weight, parameters * std::log(weight) - 2 * log_likelihood,
           2 * (parameters - log_likelihood)};
-}
-
-MixtureSample mixture_sample(const Mixture& model, std::size_t count, const RandomState& random_state) {
-  const CovarianceShape shape(model);
-  const std::size_t cols = shape.cols;
-  const Query query(model.means, model, {});
-  require_memory(static_cast<double>(count) * (8 * static_cast<double>(cols) + 4), "The sample",
-                 "Draw fewer rows at a time.");
-  std::vector<double> cumulative(model.weights.size());
-  std::partial_sum(model.weights.begin(), model.weights.end(), cumulative.begin());
-  Random random(random_state);
-  MixtureSample sample{Matrix<double>(count, cols), std::vector<std::int32_t>(count)};
-  for (std::size_t i = 0; i < count; ++i) {
-    const std::vector<double> draws = random.uniform(2 * cols + 1);
-    const auto c = static_cast<std::size_t>(
-        std::upper_bound(cumulative.begin(), cumulative.end() - 1, draws.back() * cumulative.back()) -
-        cumulative.begin());
-    const double* factor = &query.model.precisions_cholesky[c % shape.count * shape.size];
-    double* row = sample.points.row(i);
-    for (std::size_t j = 0; j < cols; ++j) {  // Box and Muller's transform
-      row[j] = std::sqrt(-2 * std::log(1 - draws[2 * j])) * std::cos(kTwoPi * draws[2 * j + 1]);
-      if (!shape.has_matrices) row[j] /= factor[j % shape.size];
-    }
-    if (shape.has_matrices) colour(factor, cols, row);
-    std::transform(row, row + cols, model.means.row(c), row, std::plus<>());
-    sample.labels[i] = static_cast<std::int32_t>(c);
-  }
-  return sample;
 }
 
 }  // namespace covey
