@@ -148,10 +148,10 @@ Matrix<double> fit_with(const Problem& problem, LvqSearch search) {
   prepare_model(model, examples, options, random, team);
   std::uint32_t seed = 0;
   random.words(&seed, 1);
-  std::uint64_t state = seed;
+  SplitMix stream(seed);
   Trainer trainer(model, examples, options, search);
   for (std::size_t epoch = 0; epoch < options.max_iter; ++epoch) {
-    if (options.shuffle) shuffle_rows(examples.order, state, team);
+    if (options.shuffle) shuffle_rows(examples.order, stream, team);
     trainer.pass(options.learning_rate.value_or(0),
                  1 - static_cast<double>(epoch) / static_cast<double>(options.max_iter), team);
   }

@@ -28,6 +28,10 @@ simd::CfLayout lay_out(std::size_t cols, std::size_t fan_out, Search search, std
 
 }  // namespace
 
+Search fastest_search(std::size_t cols) {
+  return cols <= simd::kCfMostColumns ? Search::columns : Search::screen;
+}
+
 Nodes::Nodes(std::size_t cols, std::size_t fan_out, Search search)
     : layout_(lay_out(cols, fan_out, search, kernels_->lanes)),
       nodes_(round_up(layout_.entries_at + (fan_out + 1) * sizeof(Entry), alignof(Node))),

@@ -16,9 +16,7 @@ using Entry = simd::CfEntry;
 /// How a node finds its nearest entry. It never changes a result.
 enum class Search { columns, screen };
 
-constexpr Search fastest_search(std::size_t cols) {
-  return cols <= simd::kCfMostColumns ? Search::columns : Search::screen;
-}
+Search fastest_search(std::size_t cols);
 
 /// Means pass in and out as `layout().padded_cols` values. Nodes never move.
 class Nodes {

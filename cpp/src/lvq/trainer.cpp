@@ -22,7 +22,6 @@ bool can_step(LvqRule rule, const std::vector<std::int32_t>& labels) {
 
 bool suits_columns(std::size_t count, std::size_t cols) {
   const std::size_t vectors = ceil_div(count, simd::kernels<simd::LvqKernels>().lanes);
-  if (const char* e = getenv("LVQC")) return *e == '1';  // TEMP
   return cols <= 4 || (cols <= 16 && cols * vectors <= 128);
 }
 
@@ -41,7 +40,9 @@ Trainer::Trainer(LvqModel& model, const Examples& examples, const LvqOptions& op
   const std::size_t cols = model.prototypes.cols;
   const std::size_t stride = round_up(cols, lanes / 2);
   const std::size_t framed_stride = round_up(cols, lanes);
-  const bool in_columns = moves_only_nearest(options.rule) && (search == LvqSearch::fastest ? suits_columns(count, cols) : search == LvqSearch::columns);
+  const bool in_columns =
+      moves_only_nearest(options.rule) &&
+      (search == LvqSearch::fastest ? suits_columns(count, cols) : search == LvqSearch::columns);
   const std::size_t slots = in_columns ? round_up(count, lanes / 2) : 0;
   values_.assign(in_columns ? cols * slots : count * stride, in_columns ? simd::kLvqFar : 0);
   std::copy(model.labels.begin(), model.labels.end(), zeroed(labels_, std::max(count, slots)));

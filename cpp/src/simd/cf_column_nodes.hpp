@@ -13,11 +13,11 @@ class ColumnNodes {
  public:
   static constexpr bool kSumsInOrder = true;
 
-  ColumnNodes(const CfLayout& layout, const CfScratch& /*scratch*/)
-      : length_(layout.slots),
-        slot_bits_(layout.slot_bits),
+  explicit ColumnNodes(const CfInsertion& job)
+      : length_(job.layout.slots),
+        slot_bits_(job.layout.slot_bits),
         scan_whole_above_(length_ * Cols <= 224 ? length_ / 3 : length_),
-        one_by_one_up_to_(length_ > 2 * kCfRun ? 4 : 0) {}
+        one_by_one_up_to_(length_ > 2 * kCfRun || job.depth == 1 ? 4 : 0) {}
 
   static constexpr size_t padded_cols() { return Cols; }
 

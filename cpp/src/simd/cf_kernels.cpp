@@ -14,8 +14,7 @@ namespace {
 template <class Nodes>
 class Pipeline {
  public:
-  Pipeline(const CfInsertion& job, const CfRows& rows)
-      : job_(job), rows_(rows), nodes_(job.layout, job.scratch) {}
+  Pipeline(const CfInsertion& job, const CfRows& rows) : job_(job), rows_(rows), nodes_(job) {}
 
   size_t room() const { return job_.room; }
 

@@ -19,6 +19,7 @@ class ScreenedNodes {
   /// Whether `squared` is the reference distance.
   static constexpr bool kSumsInOrder = false;
 
+  explicit ScreenedNodes(const CfInsertion& job) : ScreenedNodes(job.layout, job.scratch) {}
   ScreenedNodes(const CfLayout& layout, const CfScratch& scratch)
       : layout_(layout),
         scratch_(scratch),

@@ -14,7 +14,9 @@ namespace {
 class Columns {
  public:
   Columns(const Codebook& book, const LvqScratch& scratch, double /*rate*/)
-      : book_(book), squares_(scratch.exact_squares), moves_all_(book.count <= kWidth || book.count * book.cols <= 12 * kWidth) {
+      : book_(book),
+        squares_(scratch.exact_squares),
+        moves_all_(book.count <= kWidth || book.count * book.cols <= 12 * kWidth) {
     while (number_bits_ < book.slots - 1) number_bits_ = 2 * number_bits_ + 1;
   }
 
@@ -24,7 +26,8 @@ class Columns {
   // A key is a square whose last bits are replaced by the prototype's number, so one minimum finds both.
   COVEY_INLINE Choice choose(const Row& row) {
     const auto key = [&](Doubles squares, size_t first) {
-      return xsimd::bitwise_cast<double>((xsimd::bitwise_cast<std::uint64_t>(squares) & Bits(~number_bits_)) | numbers(first));
+      return xsimd::bitwise_cast<double>((xsimd::bitwise_cast<std::uint64_t>(squares) & Bits(~number_bits_)) |
+                                         numbers(first));
     };
     Doubles least = measure(row, 0);
     Doubles keys = key(least, 0);
@@ -44,8 +47,8 @@ class Columns {
     return {nearest, 0};
   }
 
-  // Every lane works out its own move, and only the chosen one keeps it. With few vectors, doing so for all of
-  // them is quicker than waiting for the choice.
+  // Every lane works out its own move, and only the chosen one keeps it. With few vectors, doing so for all
+  // of them is quicker than waiting for the choice.
   COVEY_INLINE void attract_or_repel(size_t nearest, const Row& row, double rate) const {
     if (!moves_all_) return move_vector(nearest / kWidth * kWidth, row, rate);
     for (size_t first = 0; first < book_.count; first += kWidth) move_vector(first, row, rate);
@@ -71,13 +74,16 @@ class Columns {
 
   COVEY_INLINE void move_vector(size_t first, const Row& row, double rate) const {
     const auto is_moved = xsimd::batch_bool_cast<double>(numbers(first) == chosen_);
-    const Doubles step = xsimd::select(load_as<double>(book_.labels + first) == static_cast<double>(row.label), Doubles(rate), Doubles(-rate));
+    const Doubles step =
+        xsimd::select(load_as<double>(book_.labels + first) == static_cast<double>(row.label), Doubles(rate),
+                      Doubles(-rate));
     double* column = book_.values + first;
     size_t j = 0;
     do {
       const Doubles old = load(column);
       const Doubles moved = old + (row.values[j] - old) * step;
-      const Doubles fenced = xsimd::min(xsimd::max(moved, Doubles(book_.lowest[j])), Doubles(book_.highest[j]));
+      const Doubles fenced =
+          xsimd::min(xsimd::max(moved, Doubles(book_.lowest[j])), Doubles(book_.highest[j]));
       xsimd::select(is_moved, fenced, old).store_aligned(column);
       column += book_.slots;
     } while (++j < book_.cols);

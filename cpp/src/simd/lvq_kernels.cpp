@@ -114,7 +114,8 @@ class Pass {
     double rate = lesson_.rate;
     if (lesson_.rule == LvqRule::olvq1) {
       rate = lesser(rate, book_.rates[nearest]);
-      book_.rates[nearest] = rate / greater(1 + kDirection[is_right ? 1 : 0] * row.weight * rate, rate / lesson_.rate);
+      book_.rates[nearest] =
+          rate / greater(1 + kDirection[is_right ? 1 : 0] * row.weight * rate, rate / lesson_.rate);
     }
     search_.attract_or_repel(nearest, row, weighted(rate, row));
     return !is_right;
