@@ -56,7 +56,7 @@ void register_agnes(py::module_& module) {
     check_height("distance_threshold", threshold);
 
     // Where scikit-learn would stop early, it numbers the clusters differently.
-    const bool is_whole = parameters.is("compute_full_tree", "auto")
+    const bool is_whole = parameters.is_auto("compute_full_tree", "a bool")
                               ? n_clusters < 100 || 50 * n_clusters < points.rows()
                               : parameters.flag("compute_full_tree");
     const LabelOrder order =
@@ -79,7 +79,7 @@ void register_agnes(py::module_& module) {
         parameters.is_none("height")
             ? parameters.count("n_clusters")
             : clusters_at_height(matrix_view(linkage_matrix), parameters.real("height"));
-    const Span<std::int64_t> nodes(children.data(), static_cast<std::size_t>(children.size()));
+    const Span<std::int64_t> nodes = span(children);
     return to_numpy(run(settings, [&](const Execution& execution) {
       return cut_tree(nodes, n_clusters, LabelOrder::heap, execution);
     }));

@@ -94,6 +94,12 @@ bool Parameters::is(const char* name, const char* text) const {
   return py::isinstance<py::str>(value) && PyUnicode_CompareWithASCIIString(value.ptr(), text) == 0;
 }
 
+bool Parameters::is_auto(const char* name, const char* otherwise) const {
+  if (is(name, "auto")) return true;
+  if (py::isinstance<py::str>((*this)[name])) refuse(name, std::string("'auto' or ") + otherwise);
+  return false;
+}
+
 std::size_t Parameters::count(const char* name, std::size_t least) const {
   py::ssize_t value = 0;
   if (!read_integer((*this)[name], value) || value < static_cast<py::ssize_t>(least)) {

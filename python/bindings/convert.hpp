@@ -4,6 +4,7 @@
 #include <pybind11/numpy.h>
 #include <pybind11/pybind11.h>
 
+#include <cstdint>
 #include <initializer_list>
 #include <memory>
 #include <string>
@@ -16,6 +17,16 @@
 namespace covey::python {
 
 namespace py = pybind11;
+
+template <class T>
+using Contiguous = py::array_t<T, py::array::c_style>;
+using Labels = Contiguous<std::int32_t>;
+
+template <class T, int Flags>
+Span<T> span(const py::array_t<T, Flags>& array) {
+  static_assert((Flags & py::array::c_style) != 0);
+  return {array.data(), static_cast<std::size_t>(array.size())};
+}
 
 /// Views `Data.values` from covey/_data.py: a float array, or a CSR matrix. The caller keeps it alive.
 DataView data_view(py::handle values);
@@ -39,6 +50,8 @@ class Parameters {
   py::object operator[](const char* name) const { return values_[name]; }
   bool is_none(const char* name) const { return (*this)[name].is_none(); }
   bool is(const char* name, const char* text) const;
+  /// Whether it is "auto". Any other text is refused, with `otherwise` as what else it may be.
+  bool is_auto(const char* name, const char* otherwise) const;
 
   /// A whole number, `least` or more.
   std::size_t count(const char* name, std::size_t least = 0) const;

@@ -52,13 +52,13 @@ void register_dbscan(py::module_& module) {
   });
 
   py::class_<DbscanPredictor>(module, "DbscanPredictor")
-      .def(py::init([](py::handle cores, const py::array_t<std::int32_t, py::array::c_style>& labels,
-                       double eps, py::handle metric, py::handle settings) {
+      .def(py::init([](py::handle cores, const Labels& labels, double eps, py::handle metric,
+                       py::handle settings) {
              const DataView view = data_view(cores);
              const Metric converted = metric_from(metric);
-             const Span<std::int32_t> span(labels.data(), static_cast<std::size_t>(labels.size()));
+             const Span<std::int32_t> clusters = span(labels);
              return run(settings, [&](const Execution& execution) {
-               return DbscanPredictor(view, span, eps, converted, execution);
+               return DbscanPredictor(view, clusters, eps, converted, execution);
              });
            }),
            py::keep_alive<1, 2>(), py::keep_alive<1, 5>())

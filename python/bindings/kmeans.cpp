@@ -77,7 +77,7 @@ KMeansOptions kmeans_options(const Parameters& parameters, py::handle sample_wei
   } else if (!py::isinstance<py::str>(init)) {
     options.make_initial_centers = [init] { return call_init(init); };
   }
-  options.n_init = parameters.is("n_init", "auto") ? 0 : parameters.count("n_init", 1);
+  options.n_init = parameters.is_auto("n_init", "a whole number") ? 0 : parameters.count("n_init", 1);
   options.refine = parameters.flag("refine");
   return options;
 }
@@ -87,11 +87,10 @@ void register_kmeans(py::module_& module) {
   module.def("bisecting_kmeans", fit_bisecting);
 
   module.def("bisecting_predict",
-             [](py::handle x, py::handle given, const py::array_t<std::int32_t, py::array::c_style>& sides,
-                py::handle settings) {
+             [](py::handle x, py::handle given, const Contiguous<std::int32_t>& sides, py::handle settings) {
                const DataView points = data_view(x);
                const Centers centers = centers_view(given);
-               const Span<std::int32_t> children(sides.data(), sides.size());
+               const Span<std::int32_t> children = span(sides);
                return to_numpy(run(settings, [&](const Execution& execution) {
                  return bisecting_predict(points, centers, children, execution);
                }));

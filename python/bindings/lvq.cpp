@@ -4,15 +4,6 @@
 namespace covey::python {
 namespace {
 
-template <class T>
-using Contiguous = py::array_t<T, py::array::c_style>;
-using Labels = Contiguous<std::int32_t>;
-
-template <class T>
-Span<T> span(const Contiguous<T>& array) {
-  return {array.data(), static_cast<std::size_t>(array.size())};
-}
-
 // `prototypes_by_class` is a list, `prototypes_init` a name or a float array, and `start_labels` its classes.
 LvqOptions read_options(const Parameters& parameters, const Labels& start_labels, py::handle sample_weight) {
   LvqOptions options;
@@ -36,7 +27,8 @@ LvqOptions read_options(const Parameters& parameters, const Labels& start_labels
         {{"k-means", LvqInit::kmeans}, {"kmeans", LvqInit::kmeans}, {"random", LvqInit::random}});
   }
   options.prototype_labels = span(start_labels);
-  if (!parameters.is("learning_rate", "auto")) options.learning_rate = parameters.real("learning_rate");
+  if (!parameters.is_auto("learning_rate", "a number"))
+    options.learning_rate = parameters.real("learning_rate");
   options.max_iter = parameters.count("max_iter");
   options.tol = parameters.real("tol");
   options.shuffle = parameters.flag("shuffle");

@@ -181,7 +181,7 @@ def test_a_loaded_model_cuts_and_a_corrupt_one_is_refused():
         ({"metric": "precomputed", "linkage": "single"}, "square"),
         ({"connectivity": np.ones((3, 3))}, "Wrong shape"),
         ({"connectivity": np.full((10, 10), np.nan)}, "connectivity"),
-        ({"compute_full_tree": "yes"}, "compute_full_tree"),
+        ({"compute_full_tree": "yes"}, "compute_full_tree.*'auto' or a bool"),
         ({"memory": 3}, "memory"),
     ],
 )

@@ -170,6 +170,7 @@ def test_several_runs_from_given_centers_warn():
         ({"n_clusters": 2.0}, "n_clusters"),
         ({"n_clusters": 21}, "n_samples=20 should be >= n_clusters=21"),
         ({"n_init": 0}, "n_init"),
+        ({"n_init": "many"}, "n_init.*'auto' or a whole number"),
         ({"max_iter": 0}, "max_iter"),
         ({"tol": -1}, "tol"),
         ({"tol": np.nan}, "tol"),

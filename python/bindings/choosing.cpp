@@ -1,3 +1,4 @@
+// What `choose_k`, `suggest_eps` and the silhouette call.
 #include <cstdint>
 
 #include "convert.hpp"
@@ -6,15 +7,14 @@
 
 namespace covey::python {
 
-void register_metrics(py::module_& module) {
+void register_choosing(py::module_& module) {
   module.def("silhouette_samples",
-             [](py::handle x, const py::array_t<std::int32_t, py::array::c_style>& labels, py::handle metric,
-                py::handle settings) {
+             [](py::handle x, const Labels& labels, py::handle metric, py::handle settings) {
                const DataView points = data_view(x);
-               const Span<std::int32_t> span(labels.data(), static_cast<std::size_t>(labels.size()));
+               const Span<std::int32_t> clusters = span(labels);
                const Metric converted = metric_from(metric);
                return to_numpy(run(settings, [&](const Execution& execution) {
-                 return silhouette_samples(points, span, converted, execution);
+                 return silhouette_samples(points, clusters, converted, execution);
                }));
              });
 
