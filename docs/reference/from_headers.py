@@ -75,7 +75,7 @@ def _scope(lines: Iterator[str]) -> list[Declaration]:
             above.append(line[4:])
         elif line in ("public:", "private:"):
             is_public = line == "public:"
-        elif not line:
+        elif not line or line.startswith("//"):
             follows_function = False
         else:
             declaration = _declaration(line, lines, " ".join(above))

@@ -25,18 +25,18 @@ enum class MetricKind {
   custom,       ///< `Metric::between` or `Metric::distances` computes them
 
   // The rest are SciPy's and scikit-learn's of the same names, for dense rows.
-  correlation,  ///< the cosine distance between rows less their means; a constant row is refused
-  canberra,
-  braycurtis,
-  hamming,
+  correlation,    ///< the cosine distance between rows less their means; a constant row is refused
+  canberra,       ///< the sum of |a − b| / (|a| + |b|)
+  braycurtis,     ///< the sum of |a − b| over the sum of |a + b|
+  hamming,        ///< the share of the columns that differ
   nan_euclidean,  ///< skips the columns in which either row has a NaN
-  // To these, a value is true unless it is zero.
-  jaccard,
-  dice,
-  rogerstanimoto,
-  russellrao,
-  sokalsneath,
-  yule,
+
+  jaccard,         ///< SciPy's boolean metric, to which a value is true unless it is zero
+  dice,            ///< likewise
+  rogerstanimoto,  ///< likewise
+  russellrao,      ///< likewise
+  sokalsneath,     ///< likewise
+  yule,            ///< likewise
 };
 
 /// The rows from `begin` up to, but not including, `end`.
