@@ -7,9 +7,13 @@
 
 #include "core/checks.hpp"
 #include "core/machine.hpp"
+#include "core/report_interval.hpp"
 
 namespace covey::python {
 namespace {
+
+py::handle
+    poll_watcher;  // It owns a reference, which a destructor would drop after the interpreter has gone.
 
 template <class T>
 MatrixView<T> dense_view(const py::array& array) {
@@ -83,10 +87,16 @@ Execution execution_from(py::handle settings) {
   constexpr py::ssize_t most = std::numeric_limits<int>::max();
   return {static_cast<int>(std::clamp(threads, -most, most)), [report = report](const Progress& progress) {
             with_gil([&] {
+              if (poll_watcher) poll_watcher(progress.stage);
               if (PyErr_CheckSignals() != 0) throw py::error_already_set();
               if (!report.is_none()) report(progress.stage, progress.done, progress.total);
             });
           }};
+}
+
+void watch_polls(py::object watcher) {
+  set_reports_at_every_poll(!watcher.is_none());
+  std::exchange(poll_watcher, watcher.is_none() ? py::handle() : watcher.release()).dec_ref();
 }
 
 bool Parameters::is(const char* name, const char* text) const {

@@ -41,6 +41,9 @@ Span<double> weights_view(py::handle weights);
 /// Ctrl-C.
 Execution execution_from(py::handle settings);
 
+/// For tests: calls `watcher(stage)` wherever Ctrl-C could land, until this is called with None.
+void watch_polls(py::object watcher);
+
 /// An estimator's parameters by name. A value of the wrong kind raises a ValueError that names it; ranges
 /// are for the core to check. It must outlive what `random_state` returns.
 class Parameters {

@@ -10,6 +10,7 @@ void register_runtime(py::module_& module) {
   module.attr("__version__") = COVEY_VERSION;
   module.def("simd_level", &simd_level,
              "The instruction set in use: 'sse2', 'avx2', 'avx512' or 'neon'. COVEY_SIMD caps it.");
+  module.def("watch_polls", &watch_polls);
 
   // The column travels with the error, so that Python can give its name in a frame.
   py::register_local_exception_translator([](std::exception_ptr thrown) {

@@ -4,11 +4,16 @@
 #include <utility>
 
 #include "core/machine.hpp"
+#include "core/report_interval.hpp"
 
 namespace covey {
 namespace {
 
-constexpr std::chrono::milliseconds kReportInterval{50};
+std::atomic<bool> reports_at_every_poll{false};
+
+std::chrono::steady_clock::time_point next_report_time() {
+  return std::chrono::steady_clock::now() + (reports_at_every_poll ? 0 : 1) * kReportInterval;
+}
 
 // Unwinds the other tasks of a loop once one has failed. It never leaves the team that threw it.
 struct Stopped : std::exception {};
@@ -26,10 +31,12 @@ bool spin_until(const Condition& condition) {
 
 }  // namespace
 
+void set_reports_at_every_poll(bool on) { reports_at_every_poll = on; }
+
 Team::Team(Execution execution)
     : execution_(std::move(execution)),
       size_(resolve_threads(execution_.threads)),
-      next_report_(Clock::now() + kReportInterval) {}
+      next_report_(next_report_time()) {}
 
 Team::~Team() {
   {
@@ -89,7 +96,7 @@ void Team::poll() {
   if (!execution_.progress || std::this_thread::get_id() != caller_ || Clock::now() < next_report_) return;
   stage_.done = done_;
   execution_.progress(stage_);
-  next_report_ = Clock::now() + kReportInterval;
+  next_report_ = next_report_time();
 }
 
 Execution Team::nested(std::size_t threads) {
