@@ -206,3 +206,10 @@ def test_textbook_example(watermelon):
     ]
     assert model.n_iter_ == 5
     assert model.inertia_ == pytest.approx(0.41256725)
+
+
+def test_no_cluster_stays_empty_when_several_take_copies_of_one_row():
+    X = np.repeat(np.random.default_rng(0).permutation(30)[:7], 3)[:, None] * 1.0
+    for seed in range(400):
+        init = X[np.random.default_rng(seed).integers(len(X), size=7)]
+        assert covey.KMeans(7, init=init, tol=0).fit(X).inertia_ == 0

@@ -23,6 +23,9 @@ class CenterUpdate {
 
   const std::vector<double>& squared_moves() const { return squared_moves_; }
 
+  // Whether the latest update gave a row to an empty cluster.
+  bool has_refilled() const { return has_refilled_; }
+
   // Returns the sum of the centres' squared moves.
   double move_centers(const ClusterTotals& totals, AssignedRows& rows) {
     bool any_empty = false;
@@ -30,8 +33,11 @@ class CenterUpdate {
       any_empty = any_empty || totals.rows(cluster) == 0;
     // A relocation takes centres away from their totals' means, so the round after one recomputes them all.
     const bool all = std::exchange(relocated_, any_empty) || any_empty;
+    has_refilled_ = false;
     if (!any_empty) return move_to_means(totals, all);
-    return move_to_means(with_empty_clusters_filled(totals, job_, centers_, rows), all);
+    const ClusterTotals filled = with_empty_clusters_filled(totals, job_, centers_, rows);
+    has_refilled_ = filled.has_changed();
+    return move_to_means(filled, all);
   }
 
   // Adds to the latest moves.
@@ -84,6 +90,7 @@ class CenterUpdate {
   Team& team_;
   std::vector<double> squared_moves_;
   bool relocated_ = false;
+  bool has_refilled_ = false;
 };
 
 // Building the tree costs as much as several rounds, and boxes are skipped only if a cluster spans many.
@@ -126,7 +133,9 @@ std::size_t run_rounds(AssignedRows& rows, const LloydJob& job, Matrix<double>& 
     }
     shift = update.move_centers(totals, rows);
     if (job.reports_rounds) team.advance();
-    if (++rounds == job.max_iter || !rows_moved || shift <= job.least_shift) break;
+    // Empty clusters that took copies of one row leave all but one empty again, though no row has moved.
+    const bool has_settled = !rows_moved && !update.has_refilled();
+    if (++rounds == job.max_iter || has_settled || shift <= job.least_shift) break;
     rows.centers_moved(update.squared_moves());
   }
   if (job.float32_centers) update.round_to_float32();
