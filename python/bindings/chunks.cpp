@@ -46,10 +46,10 @@ ChunkRequest chunk_request(const py::tuple& given) {
 }
 
 py::tuple to_python(const MixtureRequest& request) {
-  const auto& [model, anchors, weight_scale] = request;
+  const auto& [model, anchors, weight_scale, thin_axes] = request;
   return py::make_tuple(static_cast<int>(model.covariance_type), copied(model.weights), copied(model.means),
                         copied(model.precisions_cholesky), static_cast<int>(anchors.squares),
-                        copied(anchors.origins), copied(anchors.shares), weight_scale);
+                        copied(anchors.origins), copied(anchors.shares), weight_scale, copied(thin_axes));
 }
 
 MixtureRequest mixture_request(const py::tuple& given) {
@@ -59,7 +59,8 @@ MixtureRequest mixture_request(const py::tuple& given) {
            {},
            vector_from(given[3])},
           {static_cast<simd::Squares>(given[4].cast<int>()), matrix_from(given[5]), vector_from(given[6])},
-          given[7].cast<double>()};
+          given[7].cast<double>(),
+          matrix_from(given[8])};
 }
 
 void register_kmeans_chunks(py::module_& module) {

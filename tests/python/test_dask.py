@@ -149,6 +149,18 @@ def test_mixture_draws_a_good_start(covariance_type, init_params):
     assert_allclose(model.score(X), covey.GaussianMixture(3, **parameters).fit(X).score(X), rtol=1e-6)
 
 
+def test_mixture_measures_collinear_columns_as_one_machine_does():
+    X = blobs(centers=3) @ np.random.default_rng(0).normal(size=(4, 6)) * 1e6
+    wanted = covey.GaussianMixture(3, random_state=0).fit(X).score(X)
+    assert_allclose(covey.dask.GaussianMixture(3, random_state=0).fit(uneven(X)).score(X), wanted, atol=1e-4)
+
+
+@pytest.mark.parametrize("estimator", ESTIMATORS[:3], ids=lambda model: type(model).__name__)
+def test_weights_that_are_all_too_small_to_sum_are_refused(estimator):
+    with pytest.raises(ValueError, match="scale them up"):
+        clone(estimator).fit(uneven(blobs()), sample_weight=5e-324)
+
+
 def test_mixture_warm_start_carries_on():
     X = uneven(blobs(spread=4))
     stepped = covey.dask.GaussianMixture(3, max_iter=2, tol=0, warm_start=True, random_state=0)

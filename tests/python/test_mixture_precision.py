@@ -129,3 +129,22 @@ def test_without_reg_covar_collinear_columns_are_refused(kind):
 def test_a_covariance_whose_inverse_overflows_is_refused(kind):
     with pytest.raises(ValueError, match="Increase reg_covar or decrease"):
         GaussianMixture(covariance_type=kind, reg_covar=0).fit(blobs(50, 2) * 1e-157)
+
+
+@pytest.mark.parametrize("kind", ["full", "tied"])
+@pytest.mark.parametrize("scale", [1e3, 1e5, 1e7])
+@pytest.mark.parametrize("extra", [1, 3])
+def test_collinear_columns_leave_the_likelihood_exact_and_rising(kind, scale, extra):
+    # Turned into more columns, the rows gain axes along which the variance is exactly reg_covar.
+    flat = blobs(2500, 3) * scale
+    X = flat @ np.linalg.qr(np.random.default_rng(0).normal(size=(3 + extra, 3)))[0].T
+    weights = np.arange(len(X)) % 3
+    model, wanted = (
+        GaussianMixture(3, covariance_type=kind, max_iter=15, tol=0, random_state=0).fit(
+            rows, sample_weight=weights
+        )
+        for rows in (X, flat)
+    )
+    shift = -extra / 2 * np.log(2 * np.pi * 1e-6)
+    assert_allclose(model.lower_bounds_[-1], wanted.lower_bounds_[-1] + shift, atol=1e-4)
+    assert np.diff(model.lower_bounds_).min() > -1e-6

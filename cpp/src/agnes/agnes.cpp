@@ -7,6 +7,7 @@
 #include "agnes/strategies.hpp"
 #include "agnes/weightless.hpp"
 #include "core/checks.hpp"
+#include "core/lifted_weights.hpp"
 #include "core/weights.hpp"
 #include "covey/errors.hpp"
 
@@ -44,7 +45,8 @@ bool lists_children_as_prim(const AgnesOptions& options, const Geometry& geometr
 
 Dendrogram build_tree(Distances& distances, const AgnesOptions& options, Team& team) {
   const std::size_t rows = distances.size();
-  const Weights weights(options.sample_weight, rows);
+  const LiftedWeights lifted(options.sample_weight);
+  const Weights weights(lifted.values(), rows);
   if (options.connectivity) check_connectivity(*options.connectivity, rows, team);
   if (options.optimal_ordering) require_room_to_order(rows);
 
@@ -62,6 +64,9 @@ Dendrogram build_tree(Distances& distances, const AgnesOptions& options, Team& t
     merges = options.connectivity ? merge_along_graph(distances, std::move(positive), options.linkage,
                                                       *options.connectivity, components, team)
                                   : merge_freely(distances, std::move(positive), options, team);
+  }
+  if (weights.are_given() && options.linkage == Linkage::ward) {
+    for (Merge& merge : merges) merge.cost = lifted.lowered_root(merge.cost);
   }
   if (!weighted.empty()) {
     for (Merge& merge : merges) merge = {weighted[merge.a], weighted[merge.b], merge.cost};

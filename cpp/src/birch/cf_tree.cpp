@@ -9,6 +9,7 @@
 #include "birch/feed.hpp"
 #include "birch/tree.hpp"
 #include "core/checks.hpp"
+#include "core/lifted_weights.hpp"
 #include "core/weights.hpp"
 
 namespace covey {
@@ -120,6 +121,7 @@ void CfTree::insert(const DataView& points, Span<double> sample_weight, const Ex
       std::all_of(sample_weight.begin(), sample_weight.end(), [](double weight) { return weight == 0; });
   if (is_weightless) return;
   const Weights weights(sample_weight, points.rows());
+  check_total_weight_is_not_tiny(impl_->tree.weight() + weights.total());
   impl_->add({points, weights.from(0)}, weights.total(), threshold(), team);
 }
 

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "core/checks.hpp"
+#include "core/lifted_weights.hpp"
 #include "core/rows.hpp"
 #include "covey/bisecting_kmeans.hpp"
 #include "kmeans/input.hpp"
@@ -244,9 +245,12 @@ BisectingKMeansResult bisecting_kmeans(const DataView& points, const BisectingKM
   check_stopping_rule(options.max_iter, options.tol);
   require(options.n_init >= 1, "The 'n_init' parameter must be at least 1.");
   Team team(execution);
-  const FitInput input(points, checked_weights(options.sample_weight, points.rows(), options.n_clusters),
+  const LiftedWeights lifted(options.sample_weight);
+  const FitInput input(points, checked_weights(lifted.values(), points.rows(), options.n_clusters),
                        options.metric, false, team);
-  return Bisector(input, options, team).run();
+  BisectingKMeansResult result = Bisector(input, options, team).run();
+  result.inertia = lifted.lowered(result.inertia);
+  return result;
 }
 
 }  // namespace covey

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "core/checks.hpp"
+#include "core/lifted_weights.hpp"
 #include "core/random.hpp"
 #include "kmeans/input.hpp"
 #include "kmeans/lloyd.hpp"
@@ -54,7 +55,8 @@ KMeansResult kmeans(const DataView& points, const KMeansOptions& options, const 
             bytes_per_row(points, !is_given && options.init == KMeansInit::plus_plus));
   check_stopping_rule(options.max_iter, options.tol);
   Team team(execution);
-  const FitInput input(points, checked_weights(options.sample_weight, points.rows(), options.n_clusters),
+  const LiftedWeights lifted(options.sample_weight);
+  const FitInput input(points, checked_weights(lifted.values(), points.rows(), options.n_clusters),
                        options.metric, options.tol > 0, team);
 
   Random random(options.random_state);
@@ -72,7 +74,7 @@ KMeansResult kmeans(const DataView& points, const KMeansOptions& options, const 
     best = refine(std::move(best), lloyd, team);
     best.n_iter = n_iter;
   }
-  best.inertia = input.inertia_from(best.inertia);
+  best.inertia = lifted.lowered(input.inertia_from(best.inertia));
   best.n_occupied = count_occupied(best);
   return best;
 }
@@ -83,7 +85,8 @@ std::vector<std::size_t> kmeans_plusplus(const DataView& points, const KMeansPlu
           kMostTrials, ".");
   check_job(points, options.n_clusters,
             bytes_per_row(points, true) + static_cast<double>(options.n_local_trials) / 2);
-  const Weights weights = checked_weights(options.sample_weight, points.rows(), options.n_clusters);
+  const LiftedWeights lifted(options.sample_weight);
+  const Weights weights = checked_weights(lifted.values(), points.rows(), options.n_clusters);
   Team team(execution);
   check_values(points, team);
   Random random(options.random_state);

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "core/checks.hpp"
+#include "core/lifted_weights.hpp"
 #include "core/random.hpp"
 #include "kmeans/input.hpp"
 
@@ -110,6 +111,7 @@ KMeansResult kmeans_over_chunks(const KMeansChunks& chunks, const KMeansOptions&
                                 const Execution& execution) {
   check_job(chunks.outline, options.n_clusters, 0);
   check_stopping_rule(options.max_iter, options.tol);
+  check_total_weight_is_not_tiny(chunks.total_weight);
   check_positive_rows(chunks.positive_rows, options.n_clusters);
   require(!options.refine, "refine=True needs all the rows on one machine: raise n_init instead.");
   Team team(execution);

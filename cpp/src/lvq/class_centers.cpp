@@ -4,6 +4,7 @@
 #include <iterator>
 #include <vector>
 
+#include "core/lifted_weights.hpp"
 #include "core/rows.hpp"
 #include "core/weights.hpp"
 #include "covey/kmeans.hpp"
@@ -63,7 +64,8 @@ std::vector<double> weights_without_strays(const MatrixView<double>& rows, const
 
 Matrix<double> class_centers(const MatrixView<double>& rows, Span<double> sample_weight, std::size_t count,
                              std::uint32_t seed, Team& team) {
-  const Weights weights(sample_weight, rows.rows);
+  const LiftedWeights lifted(sample_weight);
+  const Weights weights(lifted.values(), rows.rows);
   Matrix<double> mean = mean_of(rows, weights, team);
   if (count == 1) return mean;
 

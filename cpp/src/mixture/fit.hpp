@@ -18,10 +18,12 @@ struct MixtureRows {
   std::function<Moments()> overall_moments;
   /// Weights, means and covariances, without factors.
   std::function<Mixture(Updater&)> draw_start;
+  /// The function of that name in thin_axes.hpp, over all the rows.
+  std::function<std::vector<double>(const Matrix<double>&, const Mixture&)> scatter_along;
 };
 
 /// Small weights are scaled up, so that a component counts as starved only beside the others.
-inline double weight_scale_for(double largest_weight) { return 1 / std::clamp(largest_weight, 1e-300, 1.0); }
+inline double weight_scale_for(double largest_weight) { return 1 / std::min(largest_weight, 1.0); }
 
 /// These two read only the shape of `outline`, which is that of all the rows together. Memory is
 /// needed for the rows `at_hand`.

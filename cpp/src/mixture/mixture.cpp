@@ -6,10 +6,12 @@
 #include <utility>
 
 #include "core/checks.hpp"
+#include "core/lifted_weights.hpp"
 #include "mixture/fit.hpp"
 #include "mixture/model.hpp"
 #include "mixture/queries.hpp"
 #include "mixture/start.hpp"
+#include "mixture/thin_axes.hpp"
 
 namespace covey {
 namespace {
@@ -74,6 +76,7 @@ Mixture next_start(const MixtureRows& rows, const GaussianMixtureOptions& option
   if (given.means.rows > 0) model.means = given.means;
   if (given.precisions_cholesky.empty()) {
     factor_covariances(model, options.reg_covar > 0, team);
+    widen_thin_axes(model, team);
   } else {
     model.precisions_cholesky = given.precisions_cholesky;
     model.covariances.clear();
@@ -90,8 +93,13 @@ GaussianMixtureResult run_em(const MixtureRows& rows, const GaussianMixtureOptio
   team.begin_stage("EM", options.max_iter);
   while (run.n_iter < options.max_iter && !run.converged) {
     const Moments moments = updater.gather(pass, updater.anchors_at(model.means, model.weights));
-    model = updater.update(moments, team);
-    factor_covariances(model, options.reg_covar > 0, team);
+    model.covariances = std::vector<double>();  // Nothing reads them again, and they can be large.
+    Mixture next = updater.update(moments, team);
+    factor_covariances(next, options.reg_covar > 0, team);
+    measure_thin_axes(
+        next, options.reg_covar, [&](const Matrix<double>& axes) { return rows.scatter_along(axes, model); },
+        team);
+    model = std::move(next);
     run.lower_bound = moments.summary.log_likelihood / moments.summary.total_mass();
     run.lower_bounds.push_back(run.lower_bound);
     run.converged = std::abs(run.lower_bound - std::exchange(previous, run.lower_bound)) < options.tol;
@@ -132,16 +140,21 @@ GaussianMixtureResult gaussian_mixture(const DataView& points, const GaussianMix
                                        const Execution& execution) {
   Team team(execution);
   check_mixture_job(points, points, options, team);
-  const Weights weights(options.sample_weight, points.rows());
+  const LiftedWeights lifted(options.sample_weight, 1);
+  const Weights weights(lifted.values(), points.rows());
   check_values(points, team);
 
-  Summariser summariser({points, weights.from(0), weight_scale_for(weights.largest())}, team);
+  const WeightedRows weighted{points, weights.from(0), weight_scale_for(weights.largest())};
+  Summariser summariser(weighted, team);
   const MixtureJob job{points, options, weights, summariser, team};
   Random random(options.random_state);
   const MixtureRows rows{
       [&](const Mixture& model, const Anchors& anchors) { return summariser.summarise(model, anchors); },
       [&] { return overall_moments(job, simd::Squares::full); },
-      [&](Updater& updater) { return draw_start(job, updater, random); }};
+      [&](Updater& updater) { return draw_start(job, updater, random); },
+      [&](const Matrix<double>& axes, const Mixture& model) {
+        return scatter_along(axes, weighted, model, team);
+      }};
   GaussianMixtureResult best = fit_mixture(points, rows, options, team);
   best.labels = most_probable_components(points, best.model, team);
   return best;

@@ -3,17 +3,21 @@
 #include <algorithm>
 #include <utility>
 
+#include "core/lifted_weights.hpp"
 #include "core/rows.hpp"
 #include "covey/centers.hpp"
 #include "mixture/fit.hpp"
 #include "mixture/start.hpp"
+#include "mixture/thin_axes.hpp"
 
 namespace covey {
 
 std::vector<double> summarise_chunk(const DataView& rows, Span<double> weights, const MixtureRequest& request,
                                     const Execution& execution) {
   Team team(execution);
-  Summariser summariser({rows, weights.data(), request.weight_scale}, team);
+  const WeightedRows weighted{rows, weights.data(), request.weight_scale};
+  if (request.thin_axes.rows > 0) return scatter_along(request.thin_axes, weighted, request.model, team);
+  Summariser summariser(weighted, team);
   const Summary summary =
       request.model.weights.empty()
           ? summarise_clusters(summariser, nearest_centers(rows, request.model.means, execution),
@@ -29,9 +33,10 @@ GaussianMixtureResult mixture_over_chunks(const MixtureChunks& chunks, const Gau
   Team team(execution);
   const Matrix<double> row = take_rows(chunks.outline, {0});
   check_mixture_job(chunks.outline, row, options, team);
+  check_total_weight_is_not_tiny(chunks.largest_weight);
+  const double weight_scale = weight_scale_for(chunks.largest_weight);
   const auto summarise = [&](const Mixture& model, const Anchors& anchors) {
-    MixtureRequest request{model, anchors, weight_scale_for(chunks.largest_weight)};
-    const std::vector<double> answer = chunks.ask(request);
+    const std::vector<double> answer = chunks.ask({model, anchors, weight_scale, {}});
     Summary summary(anchors);
     std::copy_n(answer.begin(), summary.records.size(), summary.records.begin());
     summary.log_likelihood = answer.back();
@@ -46,7 +51,10 @@ GaussianMixtureResult mixture_over_chunks(const MixtureChunks& chunks, const Gau
     const Matrix<double> centers = chunks.draw_centers();
     return from_clusters(by_nearest(centers), centers, updater, team);
   };
-  return fit_mixture(chunks.outline, {summarise, overall, draw_start}, options, team);
+  const auto scatter = [&](const Matrix<double>& axes, const Mixture& model) {
+    return chunks.ask({model, Anchors(), weight_scale, axes});
+  };
+  return fit_mixture(chunks.outline, {summarise, overall, draw_start, scatter}, options, team);
 }
 
 }  // namespace covey

@@ -15,6 +15,8 @@ struct MixtureRequest {
   Mixture model;
   Anchors anchors;
   double weight_scale;
+  /// If there are any, the answer is that of `scatter_along`.
+  Matrix<double> thin_axes;
 };
 
 /// One chunk's answer: its summary's records, then its log-likelihood. The rows and weights must be checked.

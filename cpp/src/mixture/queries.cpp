@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "core/checks.hpp"
+#include "core/lifted_weights.hpp"
 #include "core/weights.hpp"
 #include "mixture/density.hpp"
 #include "mixture/model.hpp"
@@ -110,12 +111,15 @@ void mixture_log_densities(const DataView& points, const Mixture& model, double*
 MixtureScore mixture_score(const DataView& points, const Mixture& model, Span<double> sample_weight,
                            const Execution& execution) {
   Query query(points, model, execution);
-  const Weights weights(sample_weight, points.rows());
+  const LiftedWeights lifted(sample_weight, 1);
+  const Weights weights(lifted.values(), points.rows());
   const double total = sum_over_blocks(points, query.model, query.team, [&](RowBlock& block) {
     block.exponentiate(kLeastNormalExponent);
     return block.weigh(weights.from(0), 1);
   });
-  return score_from(model, total, weights.total());
+  MixtureScore score = score_from(model, lifted.lowered(total), lifted.lowered(weights.total()));
+  score.mean_log_likelihood = total / weights.total();
+  return score;
 }
 
 MixtureScore score_from(const Mixture& model, double log_likelihood, double weight) {
