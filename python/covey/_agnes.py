@@ -182,7 +182,11 @@ class AgglomerativeClustering(ClusterMixin, Estimator):
         if (n_clusters is None) == (height is None):
             raise ValueError("Exactly one of n_clusters and height has to be set.")
         parameters = {"n_clusters": n_clusters, "height": height}
-        return call(_covey.cut_tree, Data(self.linkage_matrix_), self.children_, parameters, n_jobs=1)
+        children = np.asarray(self.children_)
+        if children.dtype.kind != "i":
+            raise self._corrupt("children_ does not hold node numbers")
+        tree = as_data(self.linkage_matrix_, name="linkage_matrix_")
+        return call(_covey.cut_tree, tree, children, parameters, n_jobs=1)
 
     def _graph(self, data: Data) -> Any:
         graph = self.connectivity(data.values) if callable(self.connectivity) else self.connectivity
@@ -195,9 +199,7 @@ class AgglomerativeClustering(ClusterMixin, Estimator):
         self._require_array("distances_", (merges,))
         self.cut(1)  # The core checks that the children form a tree.
         if not np.array_equal(np.sort(self.children_), self.linkage_matrix_[:, :2]):
-            raise ValueError(
-                f"The stored {type(self).__name__} is corrupt: children_ and linkage_matrix_ differ."
-            )
+            raise self._corrupt("children_ and linkage_matrix_ differ")
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

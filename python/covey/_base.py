@@ -2,7 +2,8 @@
 
 import os
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager
 from typing import Any, ClassVar
 from weakref import WeakKeyDictionary
 
@@ -51,7 +52,7 @@ class Estimator(BaseEstimator):
         # scikit-learn's check costs far more than a small query, so it runs only where it may object.
         fitted_names = self.__dict__.get("feature_names_in_")
         if (
-            data.columns != (None if fitted_names is None else fitted_names.tolist())
+            data.columns != (None if fitted_names is None else np.asarray(fitted_names).tolist())
             or data.values.shape[1] != self.n_features_in_
         ):
             validate_data(
@@ -78,14 +79,33 @@ class Estimator(BaseEstimator):
             )
         return call(function, data, *arguments, n_jobs=self.n_jobs, verbose=self.verbose)
 
-    def _set_fitted(self, data: Data, **attributes: Any) -> None:
+    def _set_fitted(self, data: Data, dropped: Collection[str] = (), /, **attributes: Any) -> None:
         """Record the fitted attributes and the input's columns, in one step."""
         attributes["n_features_in_"] = data.values.shape[1]
         if data.columns is not None and all(isinstance(name, str) for name in data.columns):
             attributes["feature_names_in_"] = np.array(data.columns, dtype=object)
-        else:
-            self.__dict__.pop("feature_names_in_", None)
-        self.__dict__.update(attributes)
+        self._replace_state(attributes, (*dropped, "feature_names_in_"))
+
+    def _replace_state(self, attributes: dict[str, Any], dropped: Collection[str]) -> None:
+        """Ends in one assignment, which an interrupt cannot divide."""
+        state = self.__dict__.copy()
+        for name in dropped:
+            state.pop(name, None)
+        state.update(attributes)
+        self.__dict__ = state
+
+    @contextmanager
+    def _undone_on_failure(self) -> Iterator[None]:
+        """For a fit that goes on to a query. It relies on ``_replace_state`` leaving the old dict alone."""
+        before = self.__dict__
+        try:
+            yield
+        except BaseException:
+            self.__dict__ = before
+            raise
+
+    def _corrupt(self, fault: str) -> ValueError:
+        return ValueError(f"The state of this {type(self).__name__} is corrupt: {fault}.")
 
     def _restore(self) -> None:
         """Validate fitted state after loading, and rebuild what ``__getstate__`` left out."""
@@ -100,7 +120,7 @@ class Estimator(BaseEstimator):
             and all(wanted in (None, length) for wanted, length in zip(shape, array.shape, strict=True))
             and (array.dtype.kind != "f" or np.isfinite(array).all())
         ):
-            raise ValueError(f"The stored {type(self).__name__} is corrupt: {name} is missing or malformed.")
+            raise self._corrupt(f"{name} is missing or malformed")
         return array
 
     def __getstate__(self) -> dict[str, Any]:
@@ -109,16 +129,25 @@ class Estimator(BaseEstimator):
     def __setstate__(self, state: dict[str, Any]) -> None:
         state = dict(state)
         version = state.pop("_format_version", None)
+        if not isinstance(version, int) or version < 1:
+            raise self._corrupt("it does not name its format")
         if version != FORMAT_VERSION:
             raise ValueError(
                 f"This {type(self).__name__} was stored in format {version}, but this version of covey reads "
                 f"format {FORMAT_VERSION}: upgrade covey."
             )
-        self.__dict__.update(state)
+        loaded = object.__new__(type(self))  # so that a refusal leaves this one as it was
+        loaded.__dict__ = state
         if "n_features_in_" in state:
+            if not isinstance(loaded.n_features_in_, int | np.integer) or loaded.n_features_in_ < 1:
+                raise self._corrupt("n_features_in_ is not a number of columns")
             if "feature_names_in_" in state:
-                self._require_array("feature_names_in_", (self.n_features_in_,), "O")
-            self._restore()
+                loaded._require_array("feature_names_in_", (loaded.n_features_in_,), "O")
+            try:
+                loaded._restore()
+            except (AttributeError, IndexError, KeyError, TypeError) as error:
+                raise self._corrupt("a part of it is missing or of the wrong type") from error
+        self.__dict__.update(state)
 
     def __sklearn_is_fitted__(self) -> bool:
         return "n_features_in_" in self.__dict__

@@ -121,14 +121,16 @@ class Birch(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Est
     def fit_predict(self, X: Any, y: Any = None, sample_weight: Any = None) -> Indices:
         """Fit, and return the label of each row."""
         data = self._fit_input(X)
-        self._fit(data, sample_weight)
-        return self.labels_ if self.compute_labels else self._predict(data)
+        with self._undone_on_failure():
+            self._fit(data, sample_weight)
+            return self.labels_ if self.compute_labels else self._predict(data)
 
     def fit_transform(self, X: Any, y: Any = None, sample_weight: Any = None) -> Floats:
         """Fit, and return the distance from each row to each subcluster's centre."""
         data = self._fit_input(X)
-        self._fit(data, sample_weight)
-        return self._call(_covey.center_distances, data, self._centers())
+        with self._undone_on_failure():
+            self._fit(data, sample_weight)
+            return self._call(_covey.center_distances, data, self._centers())
 
     def predict(self, X: Any) -> Indices:
         """The label of each row's nearest subcluster."""
@@ -161,9 +163,11 @@ class Birch(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Est
         batches = tree.batches
         try:
             self._call_fit(tree.insert, data, as_weights(sample_weight, data))
-        finally:
+            self._replace_results(data if is_first else None, fitted)
+        except BaseException:
             if tree.batches != batches:  # An interrupt can also come just after the rows are in.
                 self._replace_results(data if is_first else None, fitted)
+            raise
 
     def _redo_global_step(self) -> None:
         self._require_fitted()
@@ -194,25 +198,27 @@ class Birch(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Est
             if not isinstance(value := getattr(self, name), bool | np.bool_):
                 raise ValueError(f"The {name!r} parameter must be True or False. Got {value!r} instead.")
         step = self.n_clusters
-        if hasattr(step, "fit_predict") and not isinstance(step, type):
-            if self.weight_subclusters and not has_fit_parameter(step, "sample_weight"):
-                raise ValueError(
-                    f"weight_subclusters=True needs an estimator that takes sample_weight, unlike {step!r}."
-                )
-        elif step is not None and not (isinstance(step, Integral) and int(step) >= 1):
+        if not _is_global_step(step):
             raise ValueError(
                 "The 'n_clusters' parameter must be None, a whole number, at least 1, or an estimator with "
                 f"fit_predict. Got {step!r} instead."
             )
+        if (
+            self.weight_subclusters
+            and hasattr(step, "fit_predict")
+            and not has_fit_parameter(step, "sample_weight")
+        ):
+            raise ValueError(
+                f"weight_subclusters=True needs an estimator that takes sample_weight, unlike {step!r}."
+            )
         return {"n_clusters": step, "weighted": bool(self.weight_subclusters)}
 
     def _replace_results(self, first_data: Data | None, fitted: dict[str, Any]) -> None:
-        for name in *_RESULTS, "_last_batch", "_last_nearest":
-            self.__dict__.pop(name, None)
+        stale = (*_RESULTS, "_last_batch", "_last_nearest")
         if first_data is None:
-            self.__dict__.update(fitted)
+            self._replace_state(fitted, stale)
         else:
-            self._set_fitted(first_data, **fitted)
+            self._set_fitted(first_data, stale, **fitted)
 
     def _global_step(self, centers: Doubles, weights: Doubles, n_clusters: Any, weighted: bool) -> Indices:
         """It takes the tree's own centres, because rounding them to float32 can change the clusters."""
@@ -233,8 +239,10 @@ class Birch(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Est
 
     def _predict(self, data: Data) -> Indices:
         with self._lock():
-            centers, labels = self._centers(), self.subcluster_labels_
-        return np.asarray(labels)[self._call(_covey.nearest_centers, data, centers)]
+            centers, labels = self._centers(), np.asarray(self.subcluster_labels_)
+        if labels.shape != (len(centers),):
+            raise self._corrupt("subcluster_labels_ does not hold one label for each of subcluster_centers_")
+        return labels[self._call(_covey.nearest_centers, data, centers)]
 
     def _forget_last_batch(self) -> None:
         """Keep only each row's nearest subcluster, which is all that ``labels_`` needs."""
@@ -284,20 +292,18 @@ class Birch(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Est
 
     def _restore(self) -> None:
         stored = self.__dict__
-        try:
-            is_whole = (
-                stored["_tree"]["n_features"] == self.n_features_in_
-                and isinstance(stored["_is_float32"], bool)
-                and isinstance(stored["_tree_parameters"], dict)
-                and stored["_global_parameters"].keys() == {"n_clusters", "weighted"}
-                and isinstance(stored.get("threshold_", 0.0), float)
-            )
-            count = len(stored["_tree"]["scatters"])
-            self._tree = _covey.CfTree.from_state(stored["_tree"])
-        except (AttributeError, IndexError, KeyError, TypeError):
-            is_whole = False
-        if not is_whole:
-            raise ValueError("The stored Birch is corrupt: its tree is missing or malformed.")
+        if not (
+            stored["_tree"]["n_features"] == self.n_features_in_
+            and isinstance(stored["_is_float32"], bool)
+            and all(np.ndim(value) == 0 for value in stored["_tree_parameters"].values())
+            and stored["_global_parameters"].keys() == {"n_clusters", "weighted"}
+            and _is_global_step(stored["_global_parameters"]["n_clusters"])
+            and isinstance(stored["_global_parameters"]["weighted"], bool)
+            and isinstance(stored.get("threshold_", 0.0), float)
+        ):
+            raise self._corrupt("its tree and its parameters do not agree")
+        count = len(stored["_tree"]["scatters"])
+        self._tree = _covey.CfTree.from_state(stored["_tree"])
         for name, shape, kinds in (
             ("subcluster_centers_", (count, self.n_features_in_), "f"),
             ("subcluster_weights_", (count,), "f"),
@@ -308,12 +314,18 @@ class Birch(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Est
             if name in stored:
                 self._require_array(name, shape, kinds)
         if "_last_nearest" in stored and ((self._last_nearest < 0) | (self._last_nearest >= count)).any():
-            raise ValueError("The stored Birch is corrupt: a row belongs to a subcluster that it lacks.")
+            raise self._corrupt("a row belongs to a subcluster that it lacks")
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags
+
+
+def _is_global_step(step: Any) -> bool:
+    if hasattr(step, "fit_predict"):
+        return not isinstance(step, type)
+    return step is None or (isinstance(step, Integral) and int(step) >= 1)
 
 
 def _tree_results(fitted: dict[str, Any], centers: Doubles, weights: Doubles) -> dict[str, Any]:

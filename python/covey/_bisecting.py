@@ -6,7 +6,7 @@ import numpy as np
 
 from . import _covey
 from ._centroids import CentroidEstimator
-from ._data import Data, Doubles, Labels, as_weights
+from ._data import Data, Floats, Labels, as_matrix, as_weights
 
 
 class BisectingKMeans(CentroidEstimator):
@@ -58,7 +58,7 @@ class BisectingKMeans(CentroidEstimator):
         Present when X is a frame whose column names are all strings.
     """
 
-    _split_centers: Doubles
+    _split_centers: Floats
     _split_children: Labels
 
     def __init__(
@@ -109,7 +109,9 @@ class BisectingKMeans(CentroidEstimator):
     def _restore(self) -> None:
         super()._restore()
         sides = 2 * (len(self.cluster_centers_) - 1)
-        self._require_array("_split_centers", (sides, self.n_features_in_))
+        self._split_centers = as_matrix(
+            self._require_array("_split_centers", (sides, self.n_features_in_)), "splits"
+        )
         children = self._require_array("_split_children", (sides,), "i")
         # Each cluster and each later split hangs from one side, of an earlier split.
         wanted = np.r_[-len(self.cluster_centers_) : 0, 1 : sides // 2] if sides else []
@@ -118,4 +120,4 @@ class BisectingKMeans(CentroidEstimator):
             or not np.array_equal(np.sort(children), wanted)
             or ((children >= 0) & (children <= np.arange(sides) // 2)).any()
         ):
-            raise ValueError(f"The stored {type(self).__name__} is corrupt: its splits do not form a tree.")
+            raise self._corrupt("its splits do not form a tree")

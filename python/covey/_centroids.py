@@ -43,8 +43,9 @@ class CentroidEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Clust
     def fit_transform(self, X: Any, y: Any = None, sample_weight: Any = None) -> Floats:
         """Fit, and return the distance from each row to each centre."""
         data = self._fit_input(X)
-        self._fit(data, sample_weight)
-        return self._call(_covey.center_distances, data, self._centers())
+        with self._undone_on_failure():
+            self._fit(data, sample_weight)
+            return self._call(_covey.center_distances, data, self._centers())
 
     def transform(self, X: Any) -> Floats:
         """The distance from each row to each centre: float32 if X and the centres both are, else float64."""
@@ -97,10 +98,8 @@ class CentroidEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Clust
 
     def _restore(self) -> None:
         self._require_array("cluster_centers_", (None, self.n_features_in_))
-        if self.__dict__.get("_fitted_metric") not in ("euclidean", "cosine"):
-            raise ValueError(
-                f"The stored {type(self).__name__} is corrupt: its metric is missing or unknown."
-            )
+        if not (isinstance(self._fitted_metric, str) and self._fitted_metric in ("euclidean", "cosine")):
+            raise self._corrupt("its metric is unknown")
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -135,10 +135,20 @@ def _as_csr(X: Any, name: str) -> Any:
     values, indices, indptr = map(
         np.ascontiguousarray, (as_floats(matrix.data, name), matrix.indices, matrix.indptr)
     )
+    # SciPy's compiled code, below, trusts the offsets.
+    if (
+        indptr.shape != (X.shape[0] + 1,)
+        or indptr[0] != 0
+        or indptr[-1] > indices.size
+        or indices.dtype.kind != "i"
+        or indptr.dtype.kind != "i"
+    ):
+        raise ValueError(f"The sparse matrix {name} is malformed: its indices do not fit its shape.")
     is_in_place = values is matrix.data and indices is matrix.indices and indptr is matrix.indptr
     if not is_in_place or indices.dtype != indptr.dtype:
         matrix = type(matrix)((values, indices, indptr), shape=matrix.shape)
     if not matrix.has_canonical_format:
         matrix = matrix.copy()
+        matrix.check_format()
         matrix.sum_duplicates()
     return matrix

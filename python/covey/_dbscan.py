@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import operator
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,7 @@ from sklearn.base import ClusterMixin
 
 from . import _covey
 from ._base import Estimator
-from ._data import Labels, as_data, as_weights, is_sparse
+from ._data import Data, Labels, as_data, as_weights, is_sparse
 from ._metric import CoreMetric, core_metric, metric_options
 
 
@@ -65,8 +66,8 @@ class DBSCAN(ClusterMixin, Estimator):
     components_: Any
     _rule: dict[str, Any]
     """The radius and the metric as they were at ``fit``, which ``set_params`` does not change."""
-    _predictors: list[_covey.DbscanPredictor]
-    """Empty until the first ``predict``, so that ``fit`` does not pay for indexing the cores."""
+    _predictors: list[Any]
+    """An index of the cores, then the attributes it was made from. The first ``predict`` pays for it."""
 
     def __init__(
         self,
@@ -119,12 +120,15 @@ class DBSCAN(ClusterMixin, Estimator):
         Under ``metric="precomputed"``, X holds the distances from the new rows to the fitted ones.
         """
         data = self._query_input(X)
-        if not self._predictors:
-            self._predictors[:] = [self._make_predictor(self.components_)]
-        predictor = self._predictors[0]
+        sources = self.components_, self.labels_, self.core_sample_indices_
+        predictor, *indexed = self._predictors or [None]
+        if predictor is None or not all(map(operator.is_, sources, indexed)):
+            self._check_cores()
+            predictor = self._make_predictor(as_data(self.components_, accept_sparse=True).values)
+            self._predictors[:] = [predictor, *sources]
         if predictor.calls_metric:  # The function is bound to the rows, and there is no index to keep.
             predictor = self._make_predictor(data.values)
-        labels = self._call(predictor.predict, data)
+        labels: Labels = self._call(predictor.predict, data)
         if self._is_fitted_graph(data.values):  # Its cores reach themselves even if it stores no diagonal.
             labels[self.core_sample_indices_] = self.labels_[self.core_sample_indices_]
         return labels
@@ -140,6 +144,8 @@ class DBSCAN(ClusterMixin, Estimator):
 
     def _make_predictor(self, rows: Any) -> _covey.DbscanPredictor:
         cores = as_data(self.components_, accept_sparse=True)
+        if is_sparse(cores.values):  # The index reads its arrays in place, and SciPy's methods replace them.
+            cores = Data(cores.values.copy())
         rule = self._rule
         metric = core_metric(rule["metric"], rows, cores.values, p=rule["p"], params=rule["params"])
         labels = self.labels_[self.core_sample_indices_].astype(np.int32, copy=False)
@@ -159,24 +165,32 @@ class DBSCAN(ClusterMixin, Estimator):
         state.pop("_predictors", None)
         return state
 
-    def _restore(self) -> None:
+    def _check_cores(self) -> None:
         labels = self._require_array("labels_", (None,), "i")
         cores = self._require_array("core_sample_indices_", (None,), "i")
-        rule, components = self.__dict__.get("_rule"), self.__dict__.get("components_")
         if not (
-            isinstance(rule, dict)
-            and rule.keys() == {"eps", "metric", "p", "params"}
+            np.shape(self.components_) == (len(cores), self.n_features_in_)
+            and -1 <= labels.min(initial=0) <= labels.max(initial=0) < 2**31
+            and cores.min(initial=0) >= 0
+            and cores.max(initial=-1) < len(labels)
+        ):
+            raise self._corrupt("its cores, labels and components do not agree")
+
+    def _restore(self) -> None:
+        self._check_cores()
+        rule, labels, cores = self._rule, self.labels_, self.core_sample_indices_
+        if (labels >= len(cores)).any() or (labels[cores] < 0).any():
+            raise self._corrupt("its labels do not number its cores' clusters")
+        if not (
+            rule.keys() == {"eps", "metric", "p", "params"}
             and isinstance(rule["eps"], float)
             and rule["eps"] > 0
             and (isinstance(rule["metric"], str) or callable(rule["metric"]))
             and isinstance(rule["params"], dict)
-            and getattr(components, "shape", None) == (len(cores), self.n_features_in_)
-            and ((labels >= -1) & (labels < len(cores))).all()
-            and ((cores >= 0) & (cores < len(labels))).all()
-            and (labels[cores] >= 0).all()
         ):
-            raise ValueError("The stored DBSCAN is corrupt: its cores, labels and components do not agree.")
-        if is_sparse(components):
+            raise self._corrupt("its radius or its metric is malformed")
+        if is_sparse(self.components_):
+            self.components_ = as_data(self.components_, accept_sparse=True).values
             self.components_.check_format()
         elif rule["metric"] != "nan_euclidean":
             self._require_array("components_", (None, None))

@@ -141,6 +141,14 @@ class LVQ(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, TransformerMixin, Es
                 self._train(self._fit_input(X), labels, sample_weight, known, ())
         return self
 
+    def fit_transform(self, X: Any, y: Any, sample_weight: Any = None) -> Floats:
+        """Fit, and return the distance from each row to each prototype."""
+        data = self._fit_input(X)
+        labels = as_labels(y, "y")
+        with self._undone_on_failure():
+            self._train(data, labels, sample_weight, self._all_classes(labels, "y"), None)
+            return self._call(_covey.center_distances, data, self._prototypes())
+
     def predict(self, X: Any) -> NDArray[Any]:
         """The class of each row's nearest prototype."""
         data = self._query_input(X)
@@ -247,12 +255,17 @@ class LVQ(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, TransformerMixin, Es
 
     def _numbered_prototypes(self) -> tuple[Floats, Labels]:
         prototypes, labels = self._labelled_prototypes()
-        return prototypes, numbers_of(labels, self.classes_, "prototype_labels_")
+        if (classes := np.asarray(self.classes_)).ndim != 1:
+            raise self._corrupt("classes_ is not a list of classes")
+        return prototypes, numbers_of(labels, classes, "prototype_labels_")
 
     def _core_state(self) -> tuple[Any, ...]:
         prototypes, numbers = self._numbered_prototypes()
         # Once the user has added or dropped prototypes, OLVQ1's rates start afresh.
         rates = self._rates if len(self._rates) == len(numbers) else np.ones(len(numbers))
+        if not (isinstance(self.n_iter_, int | np.integer) and 0 <= self.n_iter_ < 2**63):
+            raise self._corrupt("n_iter_ is not a number of epochs")
+        rates = np.ascontiguousarray(rates, np.float64)
         return prototypes, numbers, rates, as_matrix(self._bounds, "The model's bounds"), self.n_iter_
 
     @property
@@ -265,6 +278,4 @@ class LVQ(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, TransformerMixin, Es
         self._require_array("prototype_labels_", (count,), "biufmMOSUT")
         self._require_array("_rates", (None,))
         self._require_array("_bounds", (2, self.n_features_in_))
-        if not (isinstance(n_iter := self.__dict__.get("n_iter_"), int) and n_iter >= 0):
-            raise ValueError("The stored LVQ is corrupt: n_iter_ is missing or malformed.")
-        self._numbered_prototypes()
+        self._core_state()

@@ -92,6 +92,14 @@ def _scipy_name(function: Any) -> Any:
     return next((name for name in names if getattr(scipy, name, None) is function), function)
 
 
+def check_metric_name(metric: Any) -> None:
+    """For a caller that measures nothing: refuse a metric that a fit would not know."""
+    row = np.array([[0.25, 0.75]])
+    params = {"seuclidean": {"V": np.ones(2)}, "mahalanobis": {"VI": np.eye(2)}}.get(str(metric))
+    if (distances := core_metric(metric, row, params=params).distances) and not callable(metric):
+        distances(0, 1, 0, 1)
+
+
 def _formula(metric: Any, options: dict[str, Any], cols: int) -> tuple[str, Floats] | None:
     key = _MAP_PARAMETERS.get(metric) if isinstance(metric, str) else None
     if key is None or options.keys() != ({key, "p"} if metric == "minkowski" else {key}):

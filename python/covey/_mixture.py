@@ -177,17 +177,32 @@ class GaussianMixture(DensityMixin, Estimator):
             raise ValueError(f"Invalid value for 'n_samples': {n_samples!r}. Ask for at least one sample.")
         # NumPy's own samplers are the only way to the rows that scikit-learn draws from a seed.
         random = check_random_state(self.random_state)
-        counts = random.multinomial(n_samples, self.weights_ / np.sum(self.weights_))
-        rows = random.standard_normal((n_samples, np.shape(self.means_)[1]))
+        weights, means, covariances = self._sampling_arrays()
+        counts = random.multinomial(n_samples, weights / np.sum(weights))
+        rows = random.standard_normal((n_samples, means.shape[1]))
         is_tied = self.covariance_type == "tied"
         if is_tied:
-            _colour(rows, self.covariances_)
+            _colour(rows, covariances)
         for component, (end, count) in enumerate(zip(np.cumsum(counts), counts, strict=True)):
             group = rows[end - count : end]
             if count > 0 and not is_tied:
-                _colour(group, self.covariances_[component])
-            group += self.means_[component]
+                _colour(group, covariances[component])
+            group += means[component]
         return rows, np.repeat(np.arange(len(counts), dtype=np.int64), counts)
+
+    def _sampling_arrays(self) -> tuple[Doubles, Doubles, Doubles]:
+        """The weights, means and covariances, which NumPy's samplers do not check."""
+        names = "weights_", "means_", "covariances_"
+        weights, means, covariances = arrays = [_as_doubles(getattr(self, name), name) for name in names]
+        k, d = as_matrix(means, "means_").shape
+        shape = {"full": (k, d, d), "tied": (d, d), "diag": (k, d)}.get(self.covariance_type, (k,))
+        if weights.shape != (k,) or covariances.shape != shape:
+            raise self._corrupt("the shapes of weights_, means_ and covariances_ do not match")
+        is_full = self.covariance_type in ("full", "tied")
+        variances = covariances.diagonal(axis1=-2, axis2=-1) if is_full else covariances
+        if not all((abs(array) < 1e300).all() for array in arrays) or (variances < 0).any():
+            raise self._corrupt("a weight, a mean or a variance is out of range")
+        return weights, means, covariances
 
     def _require_fitted(self) -> None:
         if "means_" not in self.__dict__:
@@ -236,9 +251,9 @@ class GaussianMixture(DensityMixin, Estimator):
         k, d = self._require_array("means_", (None, self.n_features_in_)).shape
         weights = self._require_array("weights_", (k,))
         if (weights < 0).any() or not weights.any():
-            raise ValueError(f"The stored {type(self).__name__} is corrupt: weights_ are not probabilities.")
+            raise self._corrupt("weights_ are not probabilities")
         if "converged_" in self.__dict__ and not isinstance(self.__dict__.get("lower_bound_"), Real):
-            raise ValueError(f"The stored {type(self).__name__} is corrupt: lower_bound_ is not a number.")
+            raise self._corrupt("lower_bound_ is not a number")
         # Any of the four will do: covariance_type may have been set anew since the fit.
         shapes = (k, d, d), (d, d), (k, d), (k,)
         stored = np.shape(self.__dict__.get("covariances_", ()))

@@ -212,3 +212,11 @@ def test_negative_heights_are_in_view(ax):
     low, high = plot.dendrogram(model, ax=ax).get_ylim()
     assert low < model.distances_.min() < 0 and model.distances_.max() < high
     assert (model.distances_ > ax.lines[0].get_ydata()[0]).sum() == 2
+
+
+def test_a_misspelt_metric_is_refused(ax):
+    rows = np.eye(3)
+    with pytest.raises(ValueError, match="'cosin'"):
+        plot.clusters(rows, [0, 1, 1], metric="cosin", ax=ax)
+    for metric in "l1", "canberra", "mahalanobis":
+        assert plot.clusters(rows, [0, 1, 1], metric=metric, ax=ax) is ax

@@ -13,6 +13,7 @@ from .._checks import check_rows, transformed_data
 from .._choose_k import KChoice
 from .._data import Data, Doubles, as_data
 from .._labels import label_codes
+from .._metric import check_metric_name
 from ._plane import Plane, plane_for
 from ._style import INK, PALETTE, PLAIN, axes_or_new, color_of
 
@@ -46,6 +47,8 @@ def clusters(X: Any, model: Any, *, ax: Axes | None = None, metric: Any = None, 
         model = model[-1]
     else:
         data = as_data(X, accept_sparse=True)
+    if metric is not None:
+        check_metric_name(metric)
     metric = metric or getattr(model, "metric", None)
     if metric == "precomputed":
         raise ValueError("Distances cannot be drawn: pass the rows' coordinates, and the model's labels_.")
