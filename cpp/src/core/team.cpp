@@ -1,10 +1,10 @@
 #include "core/team.hpp"
 
-#include <system_error>
 #include <utility>
 
 #include "core/machine.hpp"
 #include "core/report_interval.hpp"
+#include "core/start_thread.hpp"
 
 namespace covey {
 namespace {
@@ -36,7 +36,9 @@ void set_reports_at_every_poll(bool on) { reports_at_every_poll = on; }
 Team::Team(Execution execution)
     : execution_(std::move(execution)),
       size_(resolve_threads(execution_.threads)),
-      next_report_(next_report_time()) {}
+      next_report_(next_report_time()) {
+  prepare_to_throw();
+}
 
 Team::~Team() {
   {
@@ -104,10 +106,11 @@ Execution Team::nested(std::size_t threads) {
 }
 
 void Team::start_threads(std::size_t wanted) {
+  threads_.reserve(wanted);  // A thread that could not be stored would end the process.
   while (threads_.size() < wanted) {
     try {
-      threads_.emplace_back(&Team::serve, this, threads_.size() + 1);
-    } catch (const std::system_error&) {
+      threads_.push_back(start_thread([this, worker = threads_.size() + 1] { serve(worker); }));
+    } catch (const std::exception&) {
       return;  // The system allows no more threads; those that run share the tasks.
     }
   }
