@@ -184,7 +184,7 @@ TEST_CASE("mixture summaries of parts merge into the summary of the whole") {
   };
   const covey::Summary whole = summarise(0, 500);
   covey::Summary merged = summarise(0, 123);
-  merged.merge(summarise(123, 500));
+  merged.merge(summarise(123, 500), team);
   CHECK(merged.log_likelihood == doctest::Approx(whole.log_likelihood).epsilon(1e-12));
   CHECK(merged.total_mass() == doctest::Approx(500).epsilon(1e-12));
   CHECK(merged.second(2, 8, 3) == doctest::Approx(whole.second(2, 8, 3)).epsilon(1e-10));

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <vector>
 
 #include "core/buffer.hpp"
 #include "core/team.hpp"
@@ -33,6 +34,15 @@ void grow_polling(Vector& values, std::size_t count, const typename Vector::valu
     team.poll();
   }
   values.resize(count, value);
+}
+
+/// `result_vector(count)`, zeroed in steps.
+template <class T>
+std::vector<T> result_vector(std::size_t count, Team& team) {
+  require_room_for_result(static_cast<double>(count) * sizeof(T));
+  std::vector<T> values;
+  grow_polling(values, count, T{}, team);
+  return values;
 }
 
 }  // namespace covey

@@ -13,15 +13,24 @@ Weights::Weights(Span<double> sample_weight, std::size_t rows)
   require(sample_weight.size() == rows, "sample_weight has ", sample_weight.size(), " values, but X has ",
           rows, " rows.");
   values_ = sample_weight.data();
-  total_ = largest_ = 0;
-  positive_rows_ = 0;
-  for (std::size_t row = 0; row < rows; ++row) {
+  // Nothing can interrupt this pass, so it only counts, and a bad weight is looked for afterwards.
+  double total = 0;
+  double largest = 0;
+  std::size_t positive = 0;
+  std::size_t negative = 0;
+  for (const double weight : sample_weight) {
+    total += weight;
+    largest = std::max(largest, weight);
+    positive += weight > 0 ? 1 : 0;
+    negative += weight < 0 ? 1 : 0;
+  }
+  total_ = total;
+  largest_ = largest;
+  positive_rows_ = positive;
+  for (std::size_t row = 0; (negative > 0 || !std::isfinite(total)) && row < rows; ++row) {
     const double weight = values_[row];
     require(std::isfinite(weight), "sample_weight contains NaN or infinity at row ", row, ".");
     require(weight >= 0, "Negative values in sample_weight are not allowed: row ", row, " has ", weight, ".");
-    total_ += weight;
-    largest_ = std::max(largest_, weight);
-    positive_rows_ += weight > 0 ? 1 : 0;
   }
   require(total_ > 0, "Sample weights must contain at least one non-zero number: every weight is zero.");
   require(total_ <= kLargestTotalWeight, "sample_weight adds up to more than ", kLargestTotalWeight,

@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "core/checks.hpp"
+#include "core/polling.hpp"
 #include "covey/dbscan.hpp"
 #include "dbscan/calls.hpp"
 #include "dbscan/strategy.hpp"
@@ -43,7 +44,7 @@ class DbscanPredictor::Index {
     const Space queries(points, metric(), team);
     require(points.cols() == cols_, "X has ", points.cols(), " features, but DBSCAN is expecting ", cols_,
             " features as input.");
-    std::vector<std::int32_t> labels = result_vector<std::int32_t>(points.rows());
+    std::vector<std::int32_t> labels = result_vector<std::int32_t>(points.rows(), team);
     std::fill(labels.begin(), labels.end(), kNoise);
     auto* least = reinterpret_cast<std::uint32_t*>(labels.data());
     if (queries.kind() == MetricKind::precomputed) {

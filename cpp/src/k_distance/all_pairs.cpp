@@ -1,5 +1,6 @@
 // k-distances from every pair of rows.
 #include "core/bits.hpp"
+#include "core/polling.hpp"
 #include "k_distance/screen.hpp"
 #include "k_distance/strategies.hpp"
 #include "search/block_pairs.hpp"
@@ -88,7 +89,7 @@ std::vector<double> by_tiles(const Space& space, std::size_t k, bool is_symmetri
                           all->offer(first, second, first.begin != second.begin, scratch[worker]);
                         });
   }
-  std::vector<double> distances = result_vector<double>(rows);
+  std::vector<double> distances = result_vector<double>(rows, team);
   const Blocks blocks{rows, std::min<std::size_t>(128, ceil_div(std::size_t{1} << 19, k))};
   team.for_blocks(blocks, [&](std::size_t begin, std::size_t end, std::size_t worker) {
     std::optional<Neighbours> some;
@@ -102,7 +103,7 @@ std::vector<double> by_tiles(const Space& space, std::size_t k, bool is_symmetri
 }
 
 std::vector<double> by_matrix(const DataView& distances, std::size_t k, Team& team) {
-  std::vector<double> found = result_vector<double>(distances.rows());
+  std::vector<double> found = result_vector<double>(distances.rows(), team);
   const Blocks blocks{found.size(), rows_per_task(distances.is_sparse() ? 64 * k : found.size())};
   team.for_blocks(blocks, [&](std::size_t begin, std::size_t end, std::size_t) {
     Shortlists<double> list(1, k - 1, k, 0, kInfinity);

@@ -1,6 +1,7 @@
 #include "covey/k_distance.hpp"
 
 #include "core/checks.hpp"
+#include "core/polling.hpp"
 #include "k_distance/strategies.hpp"
 #include "search/stretch.hpp"
 
@@ -25,7 +26,7 @@ std::vector<double> k_distances(const DataView& points, std::size_t k, const Met
   given.require_square();
   const std::size_t rows = given.rows();
   require(k >= 1 && k <= rows, "k must be from 1 to the ", rows, " rows of X. Got ", k, " instead.");
-  if (k == 1) return result_vector<double>(rows);
+  if (k == 1) return result_vector<double>(rows, team);
   if (given.kind() == MetricKind::precomputed) return k_distance::by_matrix(points, k, team);
   const Unstretched unstretched(given, team);
   const Space& space = unstretched.space();

@@ -1,4 +1,5 @@
 // k-distances through a KD-tree, whose leaves are themselves the packets of queries.
+#include "core/polling.hpp"
 #include "k_distance/strategies.hpp"
 #include "search/packet_walk.hpp"
 #include "search/sample.hpp"
@@ -47,7 +48,7 @@ class LeafSearch {
 
 std::optional<std::vector<double>> by_tree(const Space& space, std::size_t k, double most_pairs, Team& team) {
   const FlatTree<double> tree = tree_of(space, team);
-  std::vector<double> distances = result_vector<double>(space.rows());
+  std::vector<double> distances = result_vector<double>(space.rows(), team);
   PerWorker<std::optional<LeafSearch>> searches(team.size());
   const auto search = [&](std::size_t worker) -> LeafSearch& {
     return searches[worker] ? *searches[worker] : searches[worker].emplace(tree, space, k, team);

@@ -1,11 +1,11 @@
 #include <algorithm>
-#include <numeric>
 #include <optional>
 #include <queue>
 #include <utility>
 
 #include "core/checks.hpp"
 #include "core/lifted_weights.hpp"
+#include "core/polling.hpp"
 #include "core/rows.hpp"
 #include "covey/bisecting_kmeans.hpp"
 #include "kmeans/input.hpp"
@@ -46,7 +46,7 @@ class Bisector {
         team_(team),
         random_(options.random_state),
         order_(input.points.rows()) {
-    std::iota(order_.begin(), order_.end(), 0);
+    for_each_polling(order_.size(), team, [&](std::size_t row) { order_[row] = row; });
     result_.split_centers = room_for_centers(2 * (options.n_clusters - 1), input.points.cols());
   }
 
@@ -162,10 +162,10 @@ class Bisector {
     });
   }
 
-  static Span<double> gather(const double* values, Span<std::size_t> rows, Buffer<double>& out) {
+  Span<double> gather(const double* values, Span<std::size_t> rows, Buffer<double>& out) {
     if (values == nullptr) return {};
     out.resize(rows.size());
-    std::transform(rows.begin(), rows.end(), out.begin(), [&](std::size_t row) { return values[row]; });
+    for_each_polling(rows.size(), team_, [&](std::size_t i) { out[i] = values[rows[i]]; });
     return out;
   }
 
@@ -174,10 +174,13 @@ class Bisector {
     right_.resize(sides.size());
     std::size_t left_end = leaf.begin;
     std::size_t rights = 0;
-    for (std::size_t i = 0; i < sides.size(); ++i) {
-      order_[left_end] = right_[rights] = order_[leaf.begin + i];
-      left_end += 1 - sides[i];
-      rights += sides[i];
+    const Blocks steps{sides.size(), rows_per_task(1)};
+    for (std::size_t step = 0; step < steps.number(); ++step, team_.poll()) {
+      for (std::size_t i = steps.begin(step), end = steps.end(step); i < end; ++i) {
+        order_[left_end] = right_[rights] = order_[leaf.begin + i];
+        left_end += 1 - sides[i];
+        rights += sides[i];
+      }
     }
     std::copy_n(right_.data(), rights, order_.data() + left_end);
     return left_end;
@@ -210,7 +213,7 @@ class Bisector {
 
   void finish(const std::vector<Leaf>& leaves) {
     result_.centers = room_for_centers(leaves.size(), input_.points.cols());
-    result_.labels = result_vector<std::int32_t>(order_.size());
+    result_.labels = result_vector<std::int32_t>(order_.size(), team_);
     for (std::size_t label = 0; label < leaves.size(); ++label) {
       const Leaf& leaf = leaves[label];
       if (leaf.side != kRoot) result_.split_children[leaf.side] = -1 - static_cast<std::int32_t>(label);
@@ -219,8 +222,9 @@ class Bisector {
         for (double& value : center.values) value = static_cast<float>(value);
       }
       append_centers(center, result_.centers, team_);
-      for (std::size_t i = leaf.begin; i < leaf.end; ++i)
-        result_.labels[order_[i]] = static_cast<std::int32_t>(label);
+      for_each_polling(leaf.end - leaf.begin, team_, [&](std::size_t i) {
+        result_.labels[order_[leaf.begin + i]] = static_cast<std::int32_t>(label);
+      });
     }
     result_.inertia = input_.inertia_from(CenterDistances(input_.points, result_.centers, team_)
                                               .inertia(result_.labels.data(), input_.weights, team_));

@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include "core/checks.hpp"
+#include "core/polling.hpp"
 #include "covey/bisecting_kmeans.hpp"
 #include "search/center_distances.hpp"
 
@@ -58,7 +59,7 @@ std::vector<std::int32_t> bisecting_predict(const DataView& points, const Center
   const bool is_cosine = split_centers.metric == CenterMetric::cosine;
   const Buffer<double> scales = is_cosine ? unit_scales(points, team) : Buffer<double>();
   if (!is_cosine) check_values(points, team);
-  std::vector<std::int32_t> labels = result_vector<std::int32_t>(points.rows());
+  std::vector<std::int32_t> labels = result_vector<std::int32_t>(points.rows(), team);
   if (split_children.empty()) return labels;
 
   const Matrix<double> centers = checked_copy(split_centers.rows, "The hierarchy");

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "core/buffer.hpp"
+#include "core/polling.hpp"
 #include "kmeans/assigner.hpp"
 #include "kmeans/groups.hpp"
 #include "search/nearest.hpp"
@@ -40,7 +41,7 @@ class BoundsAssigner final : public Assigner {
         search_(grouped_search(centers, std::is_same_v<T, float>,
                                18 + (copied_.empty() ? rows_.cols * sizeof(T) / 4 : 0), team)),
         blocks_(choose_blocks(rows_.count, centers.rows, centers.cols)),
-        labels_(result_vector<std::int32_t>(blocks_.number() * blocks_.size)),
+        labels_(result_vector<std::int32_t>(blocks_.number() * blocks_.size, team)),
         bounds_(labels_.size() * (1 + search_.groups())),
         center_drifts_(centers.rows),
         group_drifts_(search_.groups()),

@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "core/buffer.hpp"
+#include "core/polling.hpp"
 #include "kmeans/assigner.hpp"
 #include "search/flat_tree.hpp"
 
@@ -25,8 +26,8 @@ class BoxAssigner final : public Assigner {
         centers_(centers),
         team_(team),
         owners_(tree.nodes(), kMixed),
-        placed_labels_(tree.leaves() * kLeafRows, -1),
         scratches_(team.size()) {
+    grow_polling(placed_labels_, tree.leaves() * kLeafRows, -1, team);
     list_subtrees(tree.root(), std::clamp<std::size_t>(tree.leaves() / 8, 128, 512), subtrees_);
   }
 
@@ -51,7 +52,7 @@ class BoxAssigner final : public Assigner {
   void centers_moved(const std::vector<double>&) override {}
 
   std::vector<std::int32_t>& labels() override {
-    if (labels_.empty()) labels_ = result_vector<std::int32_t>(tree_.rows());
+    if (labels_.empty()) labels_ = result_vector<std::int32_t>(tree_.rows(), team_);
     team_.for_blocks({tree_.rows(), rows_per_task(4)}, [&](std::size_t begin, std::size_t end, std::size_t) {
       for (std::size_t position = begin; position < end; ++position)
         labels_[tree_.order()[position]] = placed_labels_[position];

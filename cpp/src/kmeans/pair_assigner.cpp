@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "core/buffer.hpp"
+#include "core/polling.hpp"
 #include "kmeans/assigner.hpp"
 #include "search/center_distances.hpp"
 
@@ -26,7 +27,7 @@ class PairAssigner final : public Assigner {
                                          rows_.rows / 8,
                                          std::min<std::size_t>(rows_per_task(4 * rows_.cols), 2048), 8192),
                                      simd::kMaxLanes)},
-        labels_(result_vector<std::int32_t>(rows_.rows)),
+        labels_(result_vector<std::int32_t>(rows_.rows, team)),
         due_(round_up(rows_.rows, simd::kMaxLanes)),
         scratches_(team.size()) {
     std::fill(due_.begin() + rows_.rows, due_.end(), 0.0);

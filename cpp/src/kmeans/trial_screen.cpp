@@ -6,6 +6,7 @@
 #include <numeric>
 
 #include "core/buffer.hpp"
+#include "core/polling.hpp"
 #include "search/frame.hpp"
 #include "search/sparse_centers.hpp"
 #include "simd/center_kernels.hpp"
@@ -59,8 +60,8 @@ class DenseScreen final : public MaskScreen {
         values_(tiles() * lanes * cols_),
         norms_(tiles() * lanes),
         thresholds_(norms_.size()),
-        float_weights_(weights.are_given() ? norms_.size() : 0, 0.0F),
         block_gains_(trials * blocks.number()) {
+    if (weights.are_given()) grow_polling(float_weights_, norms_.size(), 0.0F, team);
     std::fill(thresholds_.begin() + points.rows(), thresholds_.end(), -kInfinity);
     std::atomic<bool> in_range{frame_.is_usable()};
     team.for_blocks(blocks, [&](std::size_t begin, std::size_t end, std::size_t) {

@@ -6,6 +6,7 @@
 #include <string>
 
 #include "core/checks.hpp"
+#include "core/polling.hpp"
 #include "mixture/factor.hpp"
 
 namespace covey {
@@ -70,7 +71,7 @@ CovarianceShape::CovarianceShape(CovarianceType type, std::size_t components, st
 
 void factor_covariances(Mixture& model, bool may_jitter, Team& team) {
   const CovarianceShape shape(model);
-  model.precisions_cholesky.resize(shape.values());
+  grow_polling(model.precisions_cholesky, shape.values(), 0.0, team);
   const std::size_t singular = first_failure(shape, team, [&](std::size_t at) {
     double* covariance = model.covariances.data() + at;
     double* factor = model.precisions_cholesky.data() + at;
@@ -91,7 +92,7 @@ void factor_covariances(Mixture& model, bool may_jitter, Team& team) {
 std::vector<double> factor_precisions(Span<double> precisions, const CovarianceShape& shape, Team& team) {
   require(precisions.size() == shape.values(), "precisions_init has ", precisions.size(),
           " values, but should have ", shape.values(), ".");
-  std::vector<double> factors(shape.values());
+  std::vector<double> factors = result_vector<double>(shape.values(), team);
   const std::size_t bad = first_failure(shape, team, [&](std::size_t at) {
     const double* given = precisions.data() + at;
     if (!shape.has_matrices)
@@ -105,7 +106,7 @@ std::vector<double> factor_precisions(Span<double> precisions, const CovarianceS
 
 std::vector<double> precisions_of(const Mixture& model, Team& team) {
   const CovarianceShape shape(model);
-  std::vector<double> precisions(shape.values());
+  std::vector<double> precisions = result_vector<double>(shape.values(), team);
   first_failure(shape, team, [&](std::size_t at) {
     const double* factor = &model.precisions_cholesky[at];
     if (!shape.has_matrices)
@@ -119,7 +120,7 @@ std::vector<double> precisions_of(const Mixture& model, Team& team) {
 
 std::vector<double> covariances_of(const Mixture& model, Team& team) {
   const CovarianceShape shape(model);
-  std::vector<double> covariances(shape.values());
+  std::vector<double> covariances = result_vector<double>(shape.values(), team);
   first_failure(shape, team, [&](std::size_t at) {
     const double* factor = &model.precisions_cholesky[at];
     if (!shape.has_matrices)

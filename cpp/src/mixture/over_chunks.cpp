@@ -37,7 +37,7 @@ GaussianMixtureResult mixture_over_chunks(const MixtureChunks& chunks, const Gau
   const double weight_scale = weight_scale_for(chunks.largest_weight);
   const auto summarise = [&](const Mixture& model, const Anchors& anchors) {
     const std::vector<double> answer = chunks.ask({model, anchors, weight_scale, {}});
-    Summary summary(anchors);
+    Summary summary(anchors, team);
     std::copy_n(answer.begin(), summary.records.size(), summary.records.begin());
     summary.log_likelihood = answer.back();
     return summary;

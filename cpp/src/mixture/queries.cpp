@@ -7,6 +7,7 @@
 
 #include "core/checks.hpp"
 #include "core/lifted_weights.hpp"
+#include "core/polling.hpp"
 #include "core/weights.hpp"
 #include "mixture/density.hpp"
 #include "mixture/model.hpp"
@@ -65,7 +66,7 @@ double count_free_parameters(const Mixture& model) {
 }  // namespace
 
 std::vector<std::int32_t> most_probable_components(const DataView& points, const Mixture& model, Team& team) {
-  std::vector<std::int32_t> labels = result_vector<std::int32_t>(points.rows());
+  std::vector<std::int32_t> labels = result_vector<std::int32_t>(points.rows(), team);
   sum_over_blocks(points, model, team, [&](const RowBlock& block) {
     std::int32_t* out = &labels[block.first];
     simd::kernels<simd::DensityKernels>().find_best(block.table, block.count(), out);

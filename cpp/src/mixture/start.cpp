@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "core/checks.hpp"
+#include "core/polling.hpp"
 #include "core/rows.hpp"
 #include "covey/kmeans.hpp"
 #include "mixture/model.hpp"
@@ -38,7 +39,7 @@ Mixture from_random_responsibilities(const MixtureJob& job, const Updater& updat
         overall.anchors.origins(0, j) + overall.summary.first(0)[j] / overall.summary.mass(0);
   }
   const Anchors anchors = updater.anchors_at(std::move(origins), std::vector<double>(components));
-  Moments moments{anchors, Summary(anchors)};
+  Moments moments{anchors, Summary(anchors, job.team)};
   const Blocks batches{job.points.rows(), rows_per_task(components)};
   for (std::size_t batch = 0; batch < batches.number(); ++batch) {
     const std::size_t begin = batches.begin(batch);
@@ -50,7 +51,7 @@ Mixture from_random_responsibilities(const MixtureJob& job, const Updater& updat
         for (std::size_t c = 0; c < components; ++c) block.at(c, i) = row[c] / sum;
       }
     };
-    moments.summary.merge(job.summariser.summarise(assign, anchors, begin, batches.end(batch)));
+    moments.summary.merge(job.summariser.summarise(assign, anchors, begin, batches.end(batch)), job.team);
   }
   return updater.update(moments, job.team);
 }
@@ -138,7 +139,7 @@ Mixture from_rows(const MixtureJob& job, Random& random) {
   Mixture model{options.covariance_type, weights, take_rows(job.points, picks), {}, {}};
   const CovarianceShape shape(model);
   const std::size_t cols = shape.cols;
-  model.covariances.resize(shape.values(), shape.has_matrices ? 0 : options.reg_covar);
+  grow_polling(model.covariances, shape.values(), shape.has_matrices ? 0 : options.reg_covar, job.team);
   if (options.covariance_type == CovarianceType::tied) write_first_tied_covariance(job, picks, model);
   for (std::size_t c = 0; shape.has_matrices && c < shape.count; ++c) {
     for (std::size_t j = 0; j < cols; ++j)

@@ -12,6 +12,16 @@ namespace {
 
 constexpr std::size_t kRowsToPayForMerge = 384;
 
+// A summary can be as large as hundreds of megabytes.
+template <class Body>
+void in_steps(std::size_t count, Team& team, const Body& body) {
+  const Blocks steps{count, rows_per_task(1)};
+  for (std::size_t step = 0; step < steps.number(); ++step) {
+    if (step > 0) team.poll();
+    body(steps.begin(step), steps.end(step));
+  }
+}
+
 simd::Masses masses_of(const RowBlock& block) {
   return {block.table, block.factors.data(), block.weights.data()};
 }
@@ -29,7 +39,7 @@ void check_memory(const DataView& points, std::size_t components, std::size_t ma
                  "Use covariance_type='diag', fewer components or fewer columns.");
 }
 
-void Summary::reset(const Anchors& anchors) {
+void Summary::reset(const Anchors& anchors, Team& team) {
   const std::size_t cols = anchors.origins.cols;
   const std::size_t stride = round_up(cols, simd::kMomentPadding);
   const std::size_t square_rows = anchors.squares == simd::Squares::full       ? cols
@@ -37,12 +47,17 @@ void Summary::reset(const Anchors& anchors) {
                                                                                : 0;
   layout = {anchors.squares, cols, stride, simd::kMomentPadding + (1 + square_rows) * stride};
   records.resize(anchors.origins.rows * layout.size);
-  std::fill(records.begin(), records.end(), 0.0);
+  in_steps(records.size(), team, [&](std::size_t begin, std::size_t end) {
+    std::fill(records.data() + begin, records.data() + end, 0.0);
+  });
   log_likelihood = 0;
 }
 
-void Summary::merge(const Summary& other) {
-  std::transform(records.begin(), records.end(), other.records.begin(), records.begin(), std::plus<>());
+void Summary::merge(const Summary& other, Team& team) {
+  double* sums = records.data();
+  in_steps(records.size(), team, [&](std::size_t begin, std::size_t end) {
+    std::transform(sums + begin, sums + end, other.records.data() + begin, sums + begin, std::plus<>());
+  });
   log_likelihood += other.log_likelihood;
 }
 
@@ -86,7 +101,7 @@ Summary Summariser::pass(const std::function<void(RowBlock&)>& respond, std::siz
   const Blocks tasks = mixture_tasks(end - begin, block_rows, row_cost, kRowsToPayForMerge);
   // A tied fit can come to need a matrix for each component after it has begun.
   if (is_full) check_memory(rows_.points, components, components, team_);
-  Summary total(anchors);
+  Summary total(anchors, team_);
   const std::size_t stride = total.layout.stride;
   padded_origins_.assign(is_narrow ? 0 : components * stride, 0.0);
   for (std::size_t c = 0; !is_narrow && c < components; ++c)
@@ -94,7 +109,7 @@ Summary Summariser::pass(const std::function<void(RowBlock&)>& respond, std::siz
   const auto compute = [&](std::size_t task, std::size_t slot, std::size_t worker) {
     Workspace& space = workspaces_[worker];
     Summary& part = parts_[slot];
-    part.reset(anchors);
+    part.reset(anchors, team_);
     if (is_narrow) {
       const std::size_t moments = is_full ? (cols + 1) * (cols + 2) / 2 : 2 * cols + 1;
       space.partial_sums.resize(components * moments * simd::kMomentPadding, 0.0);
@@ -117,7 +132,7 @@ Summary Summariser::pass(const std::function<void(RowBlock&)>& respond, std::siz
     if (is_narrow)
       kernels_.fold_narrow(space.partial_sums.data(), components, part.layout, part.records.data());
   };
-  team_.reduce(tasks.number(), compute, [&](std::size_t slot) { total.merge(parts_[slot]); });
+  team_.reduce(tasks.number(), compute, [&](std::size_t slot) { total.merge(parts_[slot], team_); });
   return total;
 }
 

@@ -30,10 +30,10 @@ struct Anchors {
 struct Summary {
   Summary() = default;
   /// Of no rows.
-  explicit Summary(const Anchors& anchors) { reset(anchors); }
+  Summary(const Anchors& anchors, Team& team) { reset(anchors, team); }
 
-  void reset(const Anchors& anchors);
-  void merge(const Summary& other);
+  void reset(const Anchors& anchors, Team& team);
+  void merge(const Summary& other, Team& team);
 
   double mass(std::size_t component) const { return records[component * layout.size]; }
   double total_mass() const;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "core/polling.hpp"
 #include "mixture/model.hpp"
 
 namespace covey {
@@ -146,7 +147,7 @@ Mixture Updater::update(const Moments& moments, Team& team) const {
   const CovarianceShape shape(model);
   const std::size_t cols = shape.cols;
   const double total = summary.total_mass();
-  model.covariances.resize(shape.values());
+  model.covariances = result_vector<double>(shape.values(), team);
   const std::vector<bool> unpulled = unpulled_columns(moments);
   const Blocks tasks{model.means.rows, rows_per_task(4 * summary.layout.size)};
   team.for_blocks(tasks, [&](std::size_t begin, std::size_t end, std::size_t) {

@@ -6,6 +6,7 @@
 #include <numeric>
 
 #include "core/checks.hpp"
+#include "core/polling.hpp"
 #include "core/rows.hpp"
 #include "core/weights.hpp"
 #include "search/center_distances.hpp"
@@ -43,7 +44,7 @@ class Query {
   }
 
   std::vector<std::int32_t> labels() {
-    std::vector<std::int32_t> labels = result_vector<std::int32_t>(points_.rows());
+    std::vector<std::int32_t> labels = result_vector<std::int32_t>(points_.rows(), team_);
     for_each_batch([&](std::size_t first, std::size_t count, const std::int32_t* found, std::size_t,
                        std::size_t) { std::copy_n(found, count, labels.data() + first); });
     return labels;

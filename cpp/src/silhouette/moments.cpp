@@ -3,6 +3,7 @@
 #include <unordered_map>
 #include <utility>
 
+#include "core/polling.hpp"
 #include "search/row_pairs.hpp"
 #include "search/sparse_tiles.hpp"
 #include "silhouette/centroids.hpp"
@@ -23,7 +24,7 @@ Standing standing_of(std::size_t row, const double* squares, const std::vector<d
 
 Standings from_dense_moments(const Space& space, const Clusters& clusters, Team& team) {
   const Centroids centroids(space, clusters, team);
-  Standings standings(space.rows());
+  Standings standings = result_vector<Standing>(space.rows(), team);
   PerWorker<Centroids::Scratch> scratch(team.size());
   PerWorker<Buffer<double>> rows(team.size());
   const Blocks blocks{space.rows(), round_up(rows_per_task(8 * space.dims() + clusters.count()), 8)};

@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include "core/checks.hpp"
+#include "core/polling.hpp"
 #include "search/pair_tiles.hpp"
 #include "search/stretch.hpp"
 #include "silhouette/centroids.hpp"
@@ -66,15 +67,15 @@ std::vector<double> samples(const DataView& points, Span<std::int32_t> labels, c
   require(clusters.count() > 1 && clusters.count() < points.rows(), "Number of labels is ", clusters.count(),
           ". Valid values are 2 to n_samples - 1 (inclusive)");
   const Standings standings = find_standings(Unstretched(space, team).space(), clusters, forced, team);
-  std::vector<double> values = result_vector<double>(points.rows());
-  for (std::size_t row = 0; row < values.size(); ++row) {
+  std::vector<double> values = result_vector<double>(points.rows(), team);
+  for_each_polling(values.size(), team, [&](std::size_t row) {
     const double others = clusters.size(clusters.of_row(row)) - 1;
-    if (others == 0) continue;
+    if (others == 0) return;
     const double own = standings[row].own_sum / others;
     const double nearest = standings[row].nearest_mean;
     if (own < nearest) values[row] = 1 - own / nearest;
     if (own > nearest) values[row] = nearest / own - 1;
-  }
+  });
   return values;
 }
 
