@@ -95,7 +95,8 @@ def _scipy_name(function: Any) -> Any:
 def check_metric_name(metric: Any) -> None:
     """For a caller that measures nothing: refuse a metric that a fit would not know."""
     row = np.array([[0.25, 0.75]])
-    params = {"seuclidean": {"V": np.ones(2)}, "mahalanobis": {"VI": np.eye(2)}}.get(str(metric))
+    estimated: dict[str, Any] = {"seuclidean": {"V": np.ones(2)}, "mahalanobis": {"VI": np.eye(2)}}
+    params = estimated.get(str(metric))
     if (distances := core_metric(metric, row, params=params).distances) and not callable(metric):
         distances(0, 1, 0, 1)
 

@@ -1,7 +1,6 @@
-"""What docs/contract.md promises, for every estimator. A new estimator needs one line in ESTIMATORS."""
+"""The interface that docs/contract.md promises for every estimator: scikit-learn's, with clear errors."""
 
 import copy
-import inspect
 import io
 import pickle
 from concurrent.futures import ThreadPoolExecutor
@@ -11,6 +10,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+import scipy.sparse
 import skops.io
 from numpy.testing import assert_array_equal
 from sklearn.base import clone
@@ -20,32 +20,9 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import check_estimator
 
 import covey
+from contract_estimators import COLUMNS, ESTIMATORS, X, Y, assert_same_fit, blobs, name_of, variant_of
 
-ESTIMATORS = [
-    covey.AgglomerativeClustering(4),
-    covey.Birch(n_clusters=4),
-    covey.BisectingKMeans(4, random_state=0),
-    covey.BisectingKMeans(4, metric="cosine", random_state=0),
-    covey.DBSCAN(eps=0.8),
-    covey.GaussianMixture(4, random_state=0),
-    covey.KMeans(4, random_state=0),
-    covey.KMeans(4, metric="cosine", random_state=0),
-    covey.KMeans(4, refine=True, random_state=0),
-    covey.LVQ(2, random_state=0),
-]
 PREDICTORS = [estimator for estimator in ESTIMATORS if hasattr(estimator, "predict")]
-
-
-def variant_of(estimator):
-    """The settings that make it another algorithm than its class's default."""
-    settings = estimator.get_params()
-    return {
-        name: value for name, value in [("metric", "cosine"), ("refine", True)] if settings.get(name) == value
-    }
-
-
-def name_of(estimator):
-    return "-".join([type(estimator).__name__, *variant_of(estimator)])
 
 
 @pytest.fixture(params=ESTIMATORS, ids=name_of)
@@ -56,31 +33,6 @@ def estimator(request):
 @pytest.fixture(params=PREDICTORS, ids=name_of)
 def predictor(request):
     return clone(request.param)
-
-
-def blobs(rows=200):
-    """Four groups, and their numbers, which only a classifier reads."""
-    y = np.arange(rows) % 4
-    return np.random.default_rng(0).normal(size=(rows, 3)) * 0.4 + 5 * np.eye(4, 3)[y], y
-
-
-X, Y = blobs()
-COLUMNS = ["width", "height", "depth"]
-
-
-def fitted_state(model):
-    return {name: value for name, value in vars(model).items() if name.endswith("_") and name[0] != "_"}
-
-
-def labels_for(estimator, rows, **options):
-    estimator.fit(rows, Y, **options)
-    return estimator.labels_ if hasattr(estimator, "labels_") else estimator.predict(rows)
-
-
-def assert_same_fit(got, wanted, ignore=()):
-    states = [{k: v for k, v in fitted_state(model).items() if k not in ignore} for model in (got, wanted)]
-    assert len(states[1]) > 1
-    np.testing.assert_equal(*states)
 
 
 def test_table_holds_every_estimator():
@@ -101,20 +53,13 @@ def test_passes_check_estimator(estimator):
     assert {name: error for name, error in failed.items() if "sample_weight_equivalence" not in name} == {}
 
 
-def test_documents_every_parameter(estimator):
+def test_takes_n_jobs_and_verbose(estimator):
     assert {"n_jobs", "verbose"} <= set(estimator.get_params())
-    assert [name for name in estimator.get_params(deep=False) if name not in inspect.getdoc(estimator)] == []
 
 
 def test_works_in_a_pipeline(estimator):
     pipeline = make_pipeline(StandardScaler(), clone(estimator)).fit(X, Y)
     assert_same_fit(pipeline[-1], estimator.fit(StandardScaler().fit_transform(X), Y))
-
-
-def test_same_bits_for_any_thread_count(estimator):
-    rows, classes = blobs(12_000)
-    alone, shared = (clone(estimator).set_params(n_jobs=n).fit(rows, classes) for n in (1, 5))
-    assert_same_fit(shared, alone)
 
 
 def test_fits_from_several_threads_at_once(estimator):
@@ -126,24 +71,11 @@ def test_fits_from_several_threads_at_once(estimator):
         assert_same_fit(model, estimator)
 
 
-@pytest.mark.parametrize("dtype", [np.float32, np.float64])
-def test_layout_changes_nothing_and_input_is_never_written(estimator, dtype, tmp_path):
-    rows = X.astype(dtype)
-    wanted = clone(estimator).fit(rows, Y)
-    gaps = np.full((2 * len(rows), 7), np.nan, dtype)
-    gaps[::2, 1::2] = rows
-    unaligned = np.frombuffer(b"\0" + rows.tobytes(), dtype, offset=1).reshape(rows.shape)
-    np.save(tmp_path / "rows.npy", rows)
-    for view in (
-        np.asfortranarray(rows),
-        gaps[::2, 1::2],
-        rows[::-1, ::-1].copy()[::-1, ::-1],
-        unaligned,
-        rows.astype(rows.dtype.newbyteorder()),
-        np.load(tmp_path / "rows.npy", mmap_mode="r"),
-    ):
-        assert_same_fit(estimator.fit(view, Y), wanted)
-        assert_array_equal(view, X.astype(dtype))
+def test_a_read_only_memory_map_gives_the_same_fit(estimator, tmp_path):
+    np.save(tmp_path / "rows.npy", X)
+    assert_same_fit(
+        clone(estimator).fit(np.load(tmp_path / "rows.npy", mmap_mode="r"), Y), estimator.fit(X, Y)
+    )
 
 
 def test_other_types_are_read_as_float64(estimator):
@@ -151,21 +83,6 @@ def test_other_types_are_read_as_float64(estimator):
     wanted = clone(estimator).fit(whole, Y)
     for given in whole.astype(np.int16), whole.astype(np.float16), whole.astype(object), whole.tolist():
         assert_same_fit(estimator.fit(given, Y), wanted)
-
-
-def test_a_row_of_weight_zero_gets_a_label_and_changes_no_other(estimator):
-    weights = np.r_[np.ones(len(X) - 1), 0]
-    far = np.r_[X[:-1], [[300.0, -200, 100]]]
-    labels = labels_for(estimator, far, sample_weight=weights)
-    assert len(labels) == len(X)
-    assert_array_equal(labels[:-1], labels_for(estimator, X, sample_weight=weights)[:-1])
-
-
-def test_offset_changes_no_label(estimator):
-    if "metric" in variant_of(estimator):
-        pytest.skip("an offset changes directions")
-    rows = np.round(X * 1024) / 1024  # so that adding the offset is exact
-    assert_array_equal(labels_for(estimator, rows + 1.7e9), labels_for(estimator, rows))
 
 
 @pytest.mark.parametrize("library", [pd, pl])
@@ -269,13 +186,17 @@ def test_stored_model_is_the_same(estimator, store, tmp_path):
         assert_array_equal(loaded.predict(frame + 0.3), estimator.predict(frame + 0.3))
 
 
-def test_stored_state_of_a_later_format_is_refused(estimator):
-    state = estimator.fit(X, Y).__getstate__()
-    with pytest.raises(ValueError, match="upgrade covey"):
-        clone(estimator).__setstate__({**state, "_format_version": state["_format_version"] + 1})
+def test_birch_refuses_weights_that_are_all_too_small_to_sum():
+    with pytest.raises(ValueError, match="scale them up"):
+        covey.Birch().fit(X, sample_weight=5e-324)
+    model = covey.Birch().fit(X)
+    assert_same_fit(copy.deepcopy(model).partial_fit(X, sample_weight=5e-324), model, ["subcluster_centers_"])
 
 
-def test_corrupt_state_is_refused(predictor):
-    state = predictor.fit(X, Y).__getstate__()
-    with pytest.raises(ValueError, match="corrupt"):
-        clone(predictor).__setstate__({**state, "n_features_in_": 4})
+@pytest.mark.parametrize("part", ["indptr", "indices"])
+@pytest.mark.parametrize(("place", "value"), [(0, -(2**30)), (5, 2**30), (-1, 2**30)])
+def test_a_malformed_sparse_matrix_is_refused(estimator, part, place, value):
+    matrix = scipy.sparse.csr_array(X)
+    getattr(matrix, part)[place] = value
+    with pytest.raises(ValueError if estimator.__sklearn_tags__().input_tags.sparse else TypeError):
+        estimator.fit(matrix, Y)
