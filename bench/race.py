@@ -47,14 +47,18 @@ class Case:
     @cached_property
     def given(self) -> Any:
         """X as the user holds it. This is what a timed call receives."""
-        return LAYOUTS[self.layout](self.X)
+        return self.laid_out(self.X)
 
     @cached_property
     def repeated(self) -> Any:
         """`given` with each row as often as its weight says."""
         if self.weights is None:
             return self.given
-        return LAYOUTS[self.layout](self.X.repeat(self.weights.astype(int), axis=0))
+        return self.laid_out(self.X.repeat(self.weights.astype(int), axis=0))
+
+    def laid_out(self, rows: Any) -> Any:
+        """Other rows, held as `given` is: a model that will be asked about frames was fitted on one."""
+        return LAYOUTS[self.layout](rows)
 
     @cached_property
     def has_ties(self) -> bool:

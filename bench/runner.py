@@ -40,7 +40,7 @@ def prepare_processes() -> None:
     for name in (*BLAS_OVERRIDES, *worker.THREAD_VARIABLES):
         os.environ.pop(name, None)
     if sys.platform == "linux":
-        _processes.set_forkserver_preload([worker.__name__, "sklearn.cluster", "sklearn.mixture", "pandas"])
+        _processes.set_forkserver_preload(["sklearn.cluster", "sklearn.mixture", "pandas", worker.__name__])
 
 
 def run_row(row: Row, settings: Settings) -> Result:

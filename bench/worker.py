@@ -12,7 +12,7 @@ from dataclasses import dataclass, replace
 from multiprocessing.connection import Connection
 from pathlib import Path
 
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 from .jobs import JOBS
 from .race import Case, Library, Outcome, Trial, Unavailable, thin
@@ -24,6 +24,9 @@ WARM_UP_LIMITS = {"k": 2, "iters": 2, "prototypes": 1, "epochs": 1, "calls": 2}
 
 
 THREAD_VARIABLES = [f"{pool}_NUM_THREADS" for pool in ("OMP", "OPENBLAS", "MKL", "RAYON", "PARLAY")]
+
+
+_POOLS = ThreadpoolController()  # those loaded before the fork; finding them takes longer than a small job
 
 
 @dataclass(frozen=True)
@@ -39,6 +42,7 @@ class Order:
 
 
 def work(pipe: Connection, order: Order) -> None:
+    gc.freeze()  # or a collection would copy every page that the fork shares
     warnings.simplefilter("ignore")  # a fixed number of rounds ends in convergence warnings
     os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # some peers print from native code
     if order.threads:
@@ -63,7 +67,7 @@ def work(pipe: Connection, order: Order) -> None:
 
 def _limit_threads(threads: int) -> None:
     os.environ.update(dict.fromkeys(THREAD_VARIABLES, str(threads)))  # for the libraries yet to be loaded
-    threadpool_limits(threads)
+    _POOLS.limit(limits=threads)
     if sys.platform == "linux":  # TBB and Highway's pool read no variable
         os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[-threads:])
 

@@ -43,7 +43,9 @@ def stream(path: str, case: Case) -> Trial:
 
 
 def fitted(path: str, case: Case) -> Any:
-    return estimator(path, case)(n_clusters=case["k"]).fit(thin(case.X, case["fitted_rows"]).copy())
+    return estimator(path, case)(n_clusters=case["k"]).fit(
+        case.laid_out(thin(case.X, case["fitted_rows"]).copy())
+    )
 
 
 def predict(path: str, case: Case) -> Trial:

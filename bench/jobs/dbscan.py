@@ -41,7 +41,7 @@ def native_fit(case: Case) -> Trial:
 
 def fitted(case: Case) -> Any:
     params = {name: case[name] for name in ("eps", "min_samples", "metric")}
-    return load("covey.DBSCAN")(**params).fit(case.X[::2].copy())
+    return load("covey.DBSCAN")(**params).fit(case.laid_out(case.X[::2].copy()))
 
 
 def covey_predict(case: Case) -> Trial:
@@ -54,7 +54,7 @@ def nearest_core(case: Case) -> Trial:
     if not len(model.components_):
         raise Unavailable("there is no core")
     search = load("sklearn.neighbors.NearestNeighbors")(n_neighbors=1, metric=case["metric"], n_jobs=-1)
-    search.fit(model.components_)
+    search.fit(case.laid_out(model.components_))
     return method_trial(search.kneighbors, case, lambda nearest: nearest[0][:, 0] <= case["eps"])
 
 

@@ -144,7 +144,7 @@ def covey_refine(case: Case) -> Trial:
 def fitted(path: str, case: Case) -> Any:
     """The same model in every library: fitted to k rows, each of which stays its own centre."""
     centres = starting_centres(case)
-    rows = np.repeat(centres, 2, axis=0)  # sklearnex needs more rows than clusters
+    rows = case.laid_out(np.repeat(centres, 2, axis=0))  # sklearnex needs more rows than clusters
     return load(path)(n_clusters=case["k"], init=centres, n_init=1, max_iter=1).fit(rows)
 
 
@@ -156,7 +156,9 @@ def method_job(method: str, answer: Callable[[Any], Any], check: Any, **traits: 
 
 
 def bisecting_predict(path: str, case: Case) -> Trial:
-    model = load(path)(case["k"], random_state=case.seed).fit(thin(case.X, 20 * case["k"]).astype(float))
+    model = load(path)(case["k"], random_state=case.seed).fit(
+        case.laid_out(thin(case.X, 20 * case["k"]).astype(float))
+    )
     # scikit-learn predicts only in the type that it was fitted in.
     return method_trial(model.predict, replace(case, X=case.X.astype(float)))
 

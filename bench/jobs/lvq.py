@@ -120,7 +120,7 @@ def nearest() -> Any:
 
 def fitted(case: Case) -> Any:
     lvq = load("covey.LVQ")(case["prototypes"], max_iter=1, random_state=case.seed)
-    return lvq.fit(thin(case.X, 5000), thin(case.y, 5000))
+    return lvq.fit(case.laid_out(thin(case.X, 5000)), thin(case.y, 5000))
 
 
 def sklearn_predict(case: Case) -> Trial:

@@ -111,7 +111,7 @@ def fitted(path: str, case: Case) -> Any:
     settings = {"covariance_type": case["covariance"], "random_state": case.seed, **from_start(case, 1)}
     # A wide floor keeps a model of few rows well conditioned, so that the libraries' agree.
     model = load(path)(case["k"], reg_covar=start(case)[2] / 100, **settings)
-    return model.fit(thin(case.X, max(2000, 4 * case["k"])).copy())
+    return model.fit(case.laid_out(thin(case.X, max(2000, 4 * case["k"])).copy()))
 
 
 def method_job(method: str, what: str) -> Job:
