@@ -51,10 +51,9 @@ class Estimator(BaseEstimator):
         data = as_data(X, accept_sparse=self._accepts_sparse)
         # scikit-learn's check costs far more than a small query, so it runs only where it may object.
         fitted_names = self.__dict__.get("feature_names_in_")
-        if (
-            data.columns != (None if fitted_names is None else np.asarray(fitted_names).tolist())
-            or data.values.shape[1] != self.n_features_in_
-        ):
+        expected = None if fitted_names is None else np.asarray(fitted_names).tolist()
+        is_numbered = expected is None and set(map(type, data.columns or ())) == {int}
+        if not (is_numbered or data.columns == expected) or data.values.shape[1] != self.n_features_in_:
             validate_data(
                 self, data.values if data.columns is None else X, reset=False, skip_check_array=True
             )

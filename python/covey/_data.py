@@ -40,8 +40,11 @@ def as_data(X: Any, *, accept_sparse: bool = False, name: str = "X") -> Data:
         return Data(_as_csr(X, name))
     if type(X).__name__ == "LazyFrame":
         raise TypeError(f"{name} is a lazy frame: call .collect() on it first.")
-    if hasattr(X, "columns") and hasattr(X, "dtypes"):
-        return Data(_frame_values(X), list(X.columns))
+    if hasattr(type(X), "dtypes") and hasattr(X, "columns"):
+        names = X.columns
+        if isinstance(names, list):
+            return Data(_polars_values(X), names)
+        return Data(_pandas_values(X), names.tolist())
     values = np.asanyarray(X)
     _require_2d(values, name)
     if values.dtype.kind in "OSU":
@@ -110,12 +113,20 @@ def _objects_as_floats(array: NDArray[Any], name: str) -> Doubles:
         raise type(error)(f"{name} holds something other than numbers: {error}") from None
 
 
-def _frame_values(frame: Any) -> Floats:
-    dtypes = set(map(str, frame.dtypes))
-    if len(dtypes) == 1 and dtypes <= {"float32", "float64", "Float32", "Float64"}:
-        return as_floats(frame, "X")  # usually a view
-    columns = [column for _, column in frame.items()] if hasattr(frame, "items") else frame.get_columns()
-    return _stack(columns, frame.columns, len(frame))
+def _pandas_values(frame: Any) -> Floats:
+    dtypes = set(frame.dtypes.to_numpy())
+    if hasattr(frame, "to_numpy") and all(isinstance(t, np.dtype) and t.kind in "biuf" for t in dtypes):
+        is_single = dtypes == {np.dtype(np.float32)}
+        return as_floats(frame.to_numpy(np.float32 if is_single else np.float64), "X")  # usually a view
+    return _stack([column for _, column in frame.items()], frame.columns, len(frame))
+
+
+def _polars_values(frame: Any) -> Floats:
+    dtypes = set(frame.dtypes)
+    if not (dtypes and all(dtype.is_numeric() for dtype in dtypes)):
+        return _stack(frame.get_columns(), frame.columns, len(frame))
+    is_float = len(dtypes) == 1 and all(dtype.is_float() for dtype in dtypes)
+    return as_floats((frame if is_float else frame.cast(float)).to_numpy(), "X")
 
 
 def _stack(columns: list[Any], names: Any, rows: int) -> Floats:
