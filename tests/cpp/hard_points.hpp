@@ -22,9 +22,9 @@ struct Shape {
 };
 
 /// The rows are blobs of unit spread, except for what the kind's name says.
-inline const std::vector<std::string> kKinds = {"blobs",   "uniform",   "sorted",     "constant column",
-                                                "offset",  "outliers",  "tiny",       "huge",
-                                                "lattice", "near ties", "duplicates", "mixed scales"};
+inline const std::vector<std::string> kKinds = {
+    "blobs", "uniform", "sorted",    "constant column", "offset",       "outliers", "tiny",
+    "huge",  "lattice", "near ties", "duplicates",      "mixed scales", "islands"};
 
 inline double value_of(const std::string& kind, double blob, double unit, size_t row, size_t col,
                        bool single) {
@@ -53,7 +53,8 @@ inline Matrix<double> make(const std::string& kind, size_t rows, size_t cols, bo
     const double* middle = middles.row(engine() % middles.rows);
     for (size_t j = 0; j < cols; ++j) {
       const double share = unit();
-      const double value = value_of(kind, middle[j] + 2 * (share - unit()), share, i, j, single);
+      const double place = kind == "islands" ? 300 * middle[j] : middle[j];
+      const double value = value_of(kind, place + 2 * (share - unit()), share, i, j, single);
       points(i, j) = single ? static_cast<float>(value) : value;
       if (kind == "duplicates" && i >= 40) points(i, j) = points(i % 40, j);
     }

@@ -82,6 +82,15 @@ TEST_CASE("bounds give the labels of brute force") {
                 [](const Case& data) { check_scaled(data, covey::bounds_assigner); });
 }
 
+// A bound for each centre, for every two and for every seven; with a copy of the rows (few centres) and
+// without.
+TEST_CASE("Elkan's bounds give the labels of brute force") {
+  for_each_case({{5, 1, 1}, {300, 3, 2}, {600, 33, 9}, {150, 131, 70}, {300, 20, 90}, {300, 4, 210}}, kKinds,
+                [](const Case& data) { check_plain(data, covey::elkan_assigner); });
+  for_each_case({{300, 3, 7}, {140, 67, 70}}, kKindsWithoutZeroRows,
+                [](const Case& data) { check_scaled(data, covey::elkan_assigner); });
+}
+
 TEST_CASE("leads give the labels of brute force for two centres") {
   const std::vector<Shape> shapes = {{2, 1, 2}, {2500, 2, 2}, {333, 5, 2}, {700, 16, 2}, {90, 131, 2}};
   for_each_case(shapes, kKinds, [](const Case& data) { check_plain(data, covey::pair_assigner); });

@@ -36,6 +36,16 @@ class Assigner {
 std::unique_ptr<Assigner> bounds_assigner(const Points& points, const Weights& weights,
                                           const Matrix<double>& centers, Team& team);
 
+/// For long, dense rows: skips single centres by bounds. `elkan_set_size` must be at most simd::kLargestSet.
+std::unique_ptr<Assigner> elkan_assigner(const Points& points, const Weights& weights,
+                                         const Matrix<double>& centers, Team& team);
+
+/// How many centres have to share each of its bounds, for these to fit in memory.
+std::size_t elkan_set_size(const Points& points, std::size_t centers);
+
+/// The blocks of rows that these two summarise.
+Blocks assignment_blocks(std::size_t rows, std::size_t centers, std::size_t cols);
+
 /// For dense rows and two centres.
 std::unique_ptr<Assigner> pair_assigner(const Points& points, const Weights& weights,
                                         const Matrix<double>& centers, Team& team);

@@ -20,16 +20,6 @@ NearestCenters grouped_search(const Matrix<double>& centers, bool float32_rows, 
   return {centers, float32_rows, group_size, group_centers(centers, group_size, team)};
 }
 
-// Large blocks fill the tiles when few rows are in doubt; a small job is still shared if it is worth a
-// thread.
-Blocks choose_blocks(std::size_t rows, std::size_t centers, std::size_t cols) {
-  const std::size_t worth_a_task =
-      std::max<std::size_t>(64, (std::size_t{1} << 20) / (centers * (cols + 4) + 400));
-  const std::size_t size = std::min({std::max(rows / 16, worth_a_task), rows, std::size_t{4096}});
-  // An odd number of cache lines keeps the groups' bounds out of each other's cache sets.
-  return {rows, (ceil_div(size, simd::kMaxLanes) | 1) * simd::kMaxLanes};
-}
-
 template <class T>
 class BoundsAssigner final : public Assigner {
  public:
@@ -40,7 +30,7 @@ class BoundsAssigner final : public Assigner {
         // Bounds may take 72 bytes a row, and the input's size too unless a copy of the input has taken that.
         search_(grouped_search(centers, std::is_same_v<T, float>,
                                18 + (copied_.empty() ? rows_.cols * sizeof(T) / 4 : 0), team)),
-        blocks_(choose_blocks(rows_.count, centers.rows, centers.cols)),
+        blocks_(assignment_blocks(rows_.count, centers.rows, centers.cols)),
         labels_(result_vector<std::int32_t>(blocks_.number() * blocks_.size, team)),
         bounds_(labels_.size() * (1 + search_.groups())),
         center_drifts_(centers.rows),
@@ -142,6 +132,16 @@ class BoundsAssigner final : public Assigner {
 };
 
 }  // namespace
+
+// Large blocks fill the tiles when few rows are in doubt; a small job is still shared if it is worth a
+// thread.
+Blocks assignment_blocks(std::size_t rows, std::size_t centers, std::size_t cols) {
+  const std::size_t worth_a_task =
+      std::max<std::size_t>(64, (std::size_t{1} << 20) / (centers * (cols + 4) + 400));
+  const std::size_t size = std::min({std::max(rows / 16, worth_a_task), rows, std::size_t{4096}});
+  // An odd number of cache lines keeps the groups' bounds out of each other's cache sets.
+  return {rows, (ceil_div(size, simd::kMaxLanes) | 1) * simd::kMaxLanes};
+}
 
 std::unique_ptr<Assigner> bounds_assigner(const Points& points, const Weights& weights,
                                           const Matrix<double>& centers, Team& team) {

@@ -11,6 +11,7 @@
 #include "kmeans/relocation.hpp"
 #include "kmeans/totals.hpp"
 #include "search/center_distances.hpp"
+#include "simd/elkan_kernels.hpp"
 
 namespace covey {
 namespace {
@@ -102,10 +103,19 @@ bool boxes_pay(const LloydJob& job, std::size_t centers) {
          rows <= std::numeric_limits<std::int32_t>::max();
 }
 
+// A short row meets a whole tile of centres for the price of a few bounds. Under cosine the rows are rounded
+// afresh each round, which only many centres repay.
+bool elkan_pays(const LloydJob& job, std::size_t centers) {
+  const std::size_t cols = job.points.cols();
+  return simd::kCoarseIsFaster && cols >= 160 && cols <= simd::kMostCoarseColumns && job.max_iter >= 3 &&
+         centers >= (job.points.scales != nullptr ? 64 : 3) && elkan_set_size(job.points, centers) <= 4;
+}
+
 }  // namespace
 
 std::unique_ptr<Assigner> Lloyd::assigner_for(const Matrix<double>& centers) {
   if (job_.points.data.is_sparse()) return sparse_assigner(job_.points, job_.weights, centers, team_);
+  if (elkan_pays(job_, centers.rows)) return elkan_assigner(job_.points, job_.weights, centers, team_);
   if (centers.rows == 2) return pair_assigner(job_.points, job_.weights, centers, team_);
   if (boxes_pay(job_, centers.rows)) {
     return with_value_type(job_.points.data, [&](auto zero) {

@@ -1,14 +1,12 @@
-// Two centres, as in bisecting k-means. A row's lead, the amount by which its centre is the nearer, shrinks
-// by at most the distance that the two centres travel. So each row is looked at again only once they have
-// travelled that far, and a round reads one number for the others.
+// Two centres, as in bisecting k-means: each row keeps its lead (see kmeans/leads.hpp).
 #include <algorithm>
-#include <cmath>
-#include <numeric>
+
 #include <utility>
 
 #include "core/buffer.hpp"
 #include "core/polling.hpp"
 #include "kmeans/assigner.hpp"
+#include "kmeans/leads.hpp"
 #include "search/center_distances.hpp"
 
 namespace covey {
@@ -28,10 +26,8 @@ class PairAssigner final : public Assigner {
                                          std::min<std::size_t>(rows_per_task(4 * rows_.cols), 2048), 8192),
                                      simd::kMaxLanes)},
         labels_(result_vector<std::int32_t>(rows_.rows, team)),
-        due_(round_up(rows_.rows, simd::kMaxLanes)),
-        scratches_(team.size()) {
-    std::fill(due_.begin() + rows_.rows, due_.end(), 0.0);
-  }
+        leads_(rows_.rows),
+        scratches_(team.size()) {}
 
   void assign(ClusterTotals* totals) override {
     summaries_.gather(blocks_.number(), totals, team_,
@@ -42,10 +38,7 @@ class PairAssigner final : public Assigner {
   }
 
   void centers_moved(const std::vector<double>& squared_moves) override {
-    // The margins cover rounding, in these sums and in `due_`, and moves whose squares underflow.
-    travelled_ = (travelled_ + (std::sqrt(squared_moves[0]) + std::sqrt(squared_moves[1])) * (1 + 1e-6)) *
-                     (1 + 0x1p-50) +
-                 1e-150;
+    leads_.centers_moved(squared_moves);
   }
 
   std::vector<std::int32_t>& labels() override { return labels_; }
@@ -61,16 +54,8 @@ class PairAssigner final : public Assigner {
     const std::size_t begin = blocks_.begin(block);
     const simd::PickedRows<T> rows = points_.block(begin, blocks_.end(block), copied_);
     std::int32_t* labels = labels_.data() + begin;
-    double* due = due_.data() + begin;
-    scratch.doubtful.resize(blocks_.size + 8);
-    std::size_t doubtful = rows.count;
-    if (has_labels_) {
-      doubtful =
-          simd::kernels<simd::KMeansKernels>().list_due(due, rows.count, travelled_, scratch.doubtful.data());
-    } else {
-      std::iota(scratch.doubtful.begin(), scratch.doubtful.end(), 0);
-      std::fill_n(labels, rows.count, -1);
-    }
+    const std::size_t doubtful = leads_.list_due(begin, blocks_.end(block), scratch.doubtful).size();
+    if (!has_labels_) std::fill_n(labels, rows.count, -1);
     const std::size_t batch = distances_.pair_batch();
     for (std::size_t first = 0; first < doubtful; first += batch) {
       const std::uint32_t* picks = scratch.doubtful.data() + first;
@@ -80,7 +65,7 @@ class PairAssigner final : public Assigner {
       distances_.nearer_of_pair(begin, picks, count, nullptr, sides, leads, scratch.distances);
       Moves::Writer moves = scratch.moves.start(count, weights_.from(begin));
       for (std::size_t i = 0; i < count; ++i) {
-        due[picks[i]] = travelled_ + leads[i];
+        leads_.set(begin + picks[i], leads[i]);
         moves.add(picks[i], std::exchange(labels[picks[i]], sides[i]), sides[i]);
       }
       if (changes != nullptr) changes->move_rows(rows, moves);
@@ -95,8 +80,7 @@ class PairAssigner final : public Assigner {
   CenterDistances distances_;
   Blocks blocks_;
   std::vector<std::int32_t> labels_;
-  Buffer<double> due_;  // the value of `travelled_` from which a row's label is in doubt
-  double travelled_ = 0;
+  Leads leads_;
   bool has_labels_ = false;
   PerWorker<Scratch> scratches_;
   BlockSummaries summaries_;

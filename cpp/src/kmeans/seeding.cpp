@@ -43,6 +43,7 @@ class Seeder {
         leader_(blocks_.number()),
         rival_(blocks_.number()),
         scratches_(team.size()) {
+    while (weights[first_weighted_] == 0) ++first_weighted_;
     for_each_block([&](std::size_t block, std::size_t) { sum_potential(block); });
   }
 
@@ -101,8 +102,7 @@ class Seeder {
       sums[block + 1] = sums[block] + potentials_[block].value;
     std::vector<std::size_t> rows(trials);
     for (std::size_t trial = 0; trial < trials; ++trial) {
-      std::size_t chosen = 0;
-      while (weights_[chosen] == 0) ++chosen;  // It stands if every row already lies on a seed.
+      std::size_t chosen = first_weighted_;  // It stands if every row already lies on a seed.
       const double target = draws[trial] * sums.back();
       const auto block =
           static_cast<std::size_t>(std::lower_bound(sums.begin() + 1, sums.end(), target) - sums.begin()) - 1;
@@ -163,6 +163,7 @@ class Seeder {
   std::vector<Potential> potentials_;
   std::vector<Improvement> leader_, rival_;
   PerWorker<Scratch> scratches_;
+  std::size_t first_weighted_ = 0;
 };
 
 }  // namespace

@@ -46,7 +46,8 @@ class MaskScreen : public TrialScreen {
   Buffer<std::uint16_t> hits_;
 };
 
-// Works on a float32 copy with the rows across the lanes, so that a pass runs at the speed of memory.
+// Works on a copy with the rows across the lanes, so that a pass runs at the speed of memory. Rows that are
+// long enough for that to be the limit are rounded to 16 bits.
 class DenseScreen final : public MaskScreen {
  public:
   DenseScreen(const Points& points, const Weights& weights, const double* closest, Blocks cut,
@@ -55,13 +56,16 @@ class DenseScreen final : public MaskScreen {
         weights_(weights),
         closest_(closest),
         team_(team),
-        cols_(points.cols()),
+        is_coarse_(simd::kCoarseIsFaster && points.cols() >= 32 && points.cols() <= simd::kMostCoarseColumns),
+        words_(is_coarse_ ? ceil_div(points.cols(), 2) : points.cols()),
         frame_(points.take(Frame::sample_rows(points.rows())), points.data.is_float32()),
-        values_(tiles() * lanes * cols_),
+        error_(frame_.error() + (is_coarse_ ? frame_.coarse_error() : 0)),
+        values_(tiles() * lanes * words_ + simd::kSeedingReach),
         norms_(tiles() * lanes),
         thresholds_(norms_.size()),
         block_gains_(trials * blocks.number()) {
     if (weights.are_given()) grow_polling(float_weights_, norms_.size(), 0.0F, team);
+    std::fill(norms_.begin() + points.rows(), norms_.end(), 0.0F);
     std::fill(thresholds_.begin() + points.rows(), thresholds_.end(), -kInfinity);
     std::atomic<bool> in_range{frame_.is_usable()};
     team.for_blocks(blocks, [&](std::size_t begin, std::size_t end, std::size_t) {
@@ -81,21 +85,24 @@ class DenseScreen final : public MaskScreen {
     const std::size_t trials = candidates.size();
     std::vector<double> bounds(trials, can_screen_ ? 0 : kInfinity);
     if (!can_screen_) return bounds;
-    std::vector<float> packed(trials * (cols_ + 1));
-    for (std::size_t trial = 0; trial < trials; ++trial) {
-      const std::size_t row = candidates[trial];
-      const float* lane = values_.data() + row / lanes * lanes * cols_ + row % lanes;
-      packed[trial * (cols_ + 1)] = norms_[row] * (1 - frame_.error());
-      for (std::size_t j = 0; j < cols_; ++j) packed[trial * (cols_ + 1) + 1 + j] = 2 * lane[j * lanes];
+    std::vector<float> packed;
+    for (const std::size_t row : candidates) {
+      packed.insert(packed.end(), {norms_[row] * (1 - error_), norms_[row]});
+      const float* lane = values_.data() + row / lanes * lanes * words_ + row % lanes;
+      for (std::size_t j = 0; j < words_; ++j) packed.push_back(lane[j * lanes]);
     }
     // Alternate directions start each pass on the blocks that the last one left in the cache.
     backwards_ = !backwards_;
     team_.for_each(blocks.number(), [&](std::size_t task, std::size_t) {
       const std::size_t block = backwards_ ? blocks.number() - 1 - task : task;
       const std::size_t begin = blocks.begin(block);
-      const simd::SeedingTiles part{values_.data() + begin * cols_, thresholds_.data() + begin,
+      const simd::SeedingTiles part{values_.data() + begin * words_,
+                                    norms_.data() + begin,
+                                    thresholds_.data() + begin,
                                     weights_.are_given() ? float_weights_.data() + begin : nullptr,
-                                    tiles_in(block), cols_};
+                                    tiles_in(block),
+                                    words_,
+                                    is_coarse_};
       kernels.try_candidates(part, packed.data(), trials, masks(0, block), tiles(),
                              block_gains_.data() + block * trials);
     });
@@ -126,13 +133,17 @@ class DenseScreen final : public MaskScreen {
   void lay_out(const Points& points, std::size_t begin, std::size_t end) {
     Buffer<T> copied;
     FramedBuffer buffer;
+    FramedBuffer coarse;
     const simd::PickedRows<T> rows = points.block(begin, end, copied);
     for (std::size_t first = begin; first < end; first += lanes) {
       const std::size_t count = std::min(lanes, end - first);
-      const simd::FramedRows framed = frame_.move_in(simd::part_of(rows, first - begin, count), buffer);
-      float* tile = values_.data() + first * cols_;
-      if (count < lanes) std::fill_n(tile, lanes * cols_, 0.0F);
-      const MatrixView<float> view{framed.values, count, cols_, static_cast<std::ptrdiff_t>(framed.stride)};
+      const simd::PickedRows<T> part = simd::part_of(rows, first - begin, count);
+      const simd::FramedRows framed =
+          is_coarse_ ? frame_.coarsen(part, buffer, coarse.reserve(count, round_up(words_, lanes)))
+                     : frame_.move_in(part, buffer);
+      float* tile = values_.data() + first * words_;
+      if (count < lanes) std::fill_n(tile, lanes * words_, 0.0F);
+      const MatrixView<float> view{framed.values, count, words_, static_cast<std::ptrdiff_t>(framed.stride)};
       simd::kernels<simd::CenterKernels<float>>().transpose(simd::pick_all(view), tile, lanes);
       std::copy_n(framed.norms, count, norms_.data() + first);
     }
@@ -140,7 +151,7 @@ class DenseScreen final : public MaskScreen {
 
   // Widened by the screen's error, so that a gain in float32 is at least the true one.
   void set_threshold(std::size_t row) {
-    const double error = frame_.error();
+    const double error = error_;
     const double closest = std::min(closest_[row] * frame_.scale() * frame_.scale(), 1e32);
     thresholds_[row] = static_cast<float>(closest * (1 + error) - std::min(norms_[row], 1e32F) * (1 - error) +
                                           simd::kScreenUnderflow);
@@ -149,8 +160,10 @@ class DenseScreen final : public MaskScreen {
   const Weights& weights_;
   const double* closest_;
   Team& team_;
-  std::size_t cols_;
+  bool is_coarse_;
+  std::size_t words_;
   Frame frame_;
+  float error_;
   Buffer<float> values_, norms_, thresholds_, float_weights_, block_gains_;
   bool can_screen_ = false;
   bool backwards_ = false;

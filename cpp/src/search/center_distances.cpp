@@ -69,7 +69,7 @@ void CenterDistances::nearer_of_pair(std::size_t first, const std::uint32_t* pic
   double to_second[kLargestPairBatch];
   double* const squares[] = {to_first, to_second};
   const auto pair_of = [&](std::size_t i) -> std::size_t { return labels != nullptr ? labels[i] : 0; };
-  double error = static_cast<double>(points_.cols() + 8) * 0x1p-50;
+  double error = summation_error(points_.cols());
   if (points_.data.is_sparse()) {
     error /= SparseCenters::kLeastShare;
     for (std::size_t i = 0; i < count; ++i) {

@@ -104,9 +104,8 @@ class Query {
       simd::kernels<simd::CenterKernels<typename std::decay_t<decltype(view)>::Value>>().squared_to_own(
           simd::pick_all(view), points_.take({row}).row(0), nullptr, squares.data());
     });
-    const double reach = *std::min_element(squares.begin(), squares.end()) *
-                             (1 + static_cast<double>(points_.cols() + 8) * 0x1p-50) +
-                         1e-300;
+    const double reach =
+        within_rounding_of(*std::min_element(squares.begin(), squares.end()), points_.cols());
     std::vector<std::uint32_t> close;
     for (std::uint32_t center = 0; center < squares.size(); ++center) {
       if (squares[center] <= reach) close.push_back(center);
@@ -171,42 +170,40 @@ class Query {
     });
   }
 
-  // Calls `use(centers, row, stored, scratch, block, worker)` for each sparse row.
-  template <class Use>
-  void for_each_sparse_row(SparseCenters::Use purpose, const Use& use) {
-    SparseCenters centers(centers_, purpose);
-    centers.refresh(points_.rows() * points_.values_per_row(), team_);
-    const Blocks cut = blocks(1);
-    team_.for_each(cut.number(), [&](std::size_t block, std::size_t worker) {
-      SparseRow stored;
-      Buffer<double> scratch;
-      for (std::size_t row = cut.begin(block); row < cut.end(block); ++row) {
-        points_.read(row, stored);
-        use(centers, row, stored, scratch, block, worker);
-      }
-    });
-  }
-
   template <class Use>
   void label_sparse(const Use& use) {
-    for_each_sparse_row(SparseCenters::Use::labels, [&](const SparseCenters& centers, std::size_t row,
-                                                        const SparseRow& stored, Buffer<double>& scratch,
-                                                        std::size_t block, std::size_t worker) {
-      const auto label = static_cast<std::int32_t>(centers.nearest(stored, scratch).position);
-      use(row, 1, &label, block, worker);
+    SparseCenters centers(centers_, SparseCenters::Use::labels);
+    centers.refresh(points_.rows() * points_.values_per_row(), team_);
+    PerWorker<SparseCenters::Scratch> scratches(team_.size());
+    std::uint32_t every[kBatchRows];
+    std::iota(every, every + kBatchRows, 0);
+    const Blocks cut = blocks(1);
+    team_.for_each(cut.number(), [&](std::size_t block, std::size_t worker) {
+      std::int32_t labels[kBatchRows];
+      double leads[kBatchRows];
+      for (std::size_t first = cut.begin(block); first < cut.end(block); first += kBatchRows) {
+        const std::size_t count = std::min(kBatchRows, cut.end(block) - first);
+        centers.label(points_, first, {every, count}, labels, leads, scratches[worker]);
+        use(first, count, labels, block, worker);
+      }
     });
   }
 
   template <class Out>
   void sparse_distances(Out* out) {
+    SparseCenters centers(centers_, SparseCenters::Use::distances);
+    centers.refresh(points_.rows() * points_.values_per_row(), team_);
     const std::size_t count = centers_.rows();
-    for_each_sparse_row(SparseCenters::Use::distances, [&](const SparseCenters& centers, std::size_t row,
-                                                           const SparseRow& stored, Buffer<double>& squares,
-                                                           std::size_t, std::size_t) {
-      centers.to_all(stored, squares);
-      std::transform(squares.data(), squares.data() + count, out + row * count, [&](double square) {
-        return static_cast<Out>(is_cosine_ ? square / 2 : std::sqrt(square));
-      });
+    team_.for_blocks(blocks(1), [&](std::size_t begin, std::size_t end, std::size_t) {
+      SparseRow stored;
+      Buffer<double> squares;
+      for (std::size_t row = begin; row < end; ++row) {
+        points_.read(row, stored);
+        centers.to_all(stored, squares);
+        std::transform(squares.data(), squares.data() + count, out + row * count, [&](double square) {
+          return static_cast<Out>(is_cosine_ ? square / 2 : std::sqrt(square));
+        });
+      }
     });
   }
 

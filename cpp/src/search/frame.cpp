@@ -29,7 +29,8 @@ simd::FramedRows FramedBuffer::reserve(std::size_t rows, std::size_t stride) {
 }
 
 Frame::Frame(const DataView& sample, bool serves_float32)
-    : origin_(round_up(sample.cols(), simd::kernels<simd::ScreenKernels>().lanes)),
+    : cols_(sample.cols()),
+      origin_(round_up(sample.cols(), simd::kernels<simd::ScreenKernels>().lanes)),
       float_origin_(origin_.size()),
       // In units of 2^-24: 2 a column for the running sum, 1/4 for the norms, and rounding into the frame.
       error_(static_cast<float>(2.5 * static_cast<double>(sample.cols()) + 20) * 0x1p-24F) {

@@ -2,8 +2,9 @@
 // spread near 1. A poor frame costs only time, because it widens the screen's error bound.
 #pragma once
 
+#include <algorithm>
+#include <cmath>
 #include <cstddef>
-
 #include <vector>
 
 #include "core/buffer.hpp"
@@ -46,6 +47,11 @@ class Frame {
   /// The same if the dot product is summed on its own, so that its running sum is at most ‖x‖‖c‖.
   float separate_dot_error() const { return error_ * 0.55F + 16 * 0x1p-24F; }
 
+  /// The same for coarse rows, where rounding moves each vector by up to half a unit in every column.
+  float coarse_error() const {
+    return separate_dot_error() + 1.02F * std::sqrt(static_cast<float>(cols_)) / simd::kCoarseLength;
+  }
+
   /// False when there are so many columns that the error bound says nothing.
   bool is_usable() const { return error_ < 0.01F; }
 
@@ -62,11 +68,26 @@ class Frame {
     return move_in(rows, buffer.reserve(rows.count, stride()));
   }
 
+  /// Moves rows in and rounds them, a few at a time, so that their float32 form stays in the first-level
+  /// cache.
+  template <class T>
+  simd::FramedRows coarsen(const simd::PickedRows<T>& rows, FramedBuffer& scratch,
+                           const simd::FramedRows& out) const {
+    for (std::size_t first = 0; first < rows.count; first += simd::kMaxLanes) {
+      const simd::PickedRows<T> part =
+          simd::part_of(rows, first, std::min(simd::kMaxLanes, rows.count - first));
+      simd::kernels<simd::ScreenKernels>().coarsen(move_in(part, scratch), part.count, cols_,
+                                                   rows_from(out, first));
+    }
+    return out;
+  }
+
   /// A float32 at least, or at most, the distance in the frame whose square outside it is `squared`.
   float upper_bound(double squared) const;
   float lower_bound(double squared) const;
 
  private:
+  std::size_t cols_;
   std::vector<double> origin_;  // padded to a whole number of vectors
   std::vector<float> float_origin_;
   double scale_ = 1;

@@ -12,16 +12,17 @@
 namespace covey {
 namespace {
 
-// The screen has twice the lanes, but it fills them with centres, and has more to do around the distances.
-// The constants are fitted to timings.
-bool direct_search_pays(std::size_t centers, std::size_t cols, std::size_t lanes) {
-  return 4 * round_up(centers, 2) * (cols + 5) <= lanes * (cols + 21);
+// A screen fills the lanes with centres, and has more to do around the distances. The constants are fitted to
+// timings.
+bool is_small_model(std::size_t centers, std::size_t cols, std::size_t lanes, bool float32_rows) {
+  const std::size_t even = round_up(centers, 2);
+  return float32_rows ? 2 * even * (cols + 8) <= lanes * (cols + 56)
+                      : 4 * even * (cols + 5) <= lanes * (cols + 21);
 }
 
-// It halves the multiplications, but costs a pass over each row and a little for each centre. With very many
-// columns it would leave too many close calls.
+// It halves the multiplications, but costs a pass over each row and a little for each centre.
 bool coarse_screen_pays(std::size_t centers, std::size_t cols) {
-  return cols >= 64 && cols <= 8192 && centers > 32;
+  return simd::kCoarseIsFaster && cols >= 64 && cols <= simd::kMostCoarseColumns && centers > 32;
 }
 
 }  // namespace
@@ -53,18 +54,17 @@ NearestCenters::NearestCenters(const DataView& centers, bool float32_rows, std::
       order_(std::move(order)),
       group_of_(centers.rows()),
 
-      fine_{kernels_.fine, centers.cols(), frame_.separate_dot_error(), {}},
-      // Rounding moves each of the two vectors by at most half a unit in every column.
-      coarse_{kernels_.coarse,
-              ceil_div(centers.cols(), 2),
-              frame_.separate_dot_error() +
-                  1.02F * std::sqrt(static_cast<float>(centers.cols())) / simd::kCoarseLength,
-              {}},
-      is_direct_(groups() == 1 && direct_search_pays(centers.rows(), centers.cols(), kernels_.lanes)) {
+      fine_{kernels_.fine, centers.cols(), frame_.separate_dot_error(), nullptr},
+      coarse_{kernels_.coarse, ceil_div(centers.cols(), 2), frame_.coarse_error(), nullptr},
+      direct_{kernels_.direct, centers.cols(), simd::kDirectError, nullptr},
+      is_small_(groups() == 1 &&
+                is_small_model(centers.rows(), centers.cols(), kernels_.lanes, float32_rows)) {
   const std::size_t slots = round_up(centers.rows(), kernels_.lanes);
-  fine_.panels.resize(fine_.offset(slots));
-  if (coarse_.kernels.screen != nullptr && coarse_screen_pays(centers.rows(), centers.cols())) {
-    coarse_.panels.resize(coarse_.offset(slots));
+  fine_panels_.resize(fine_.offset(slots));
+  fine_.panels = direct_.panels = fine_panels_.data();
+  if (coarse_screen_pays(centers.rows(), centers.cols())) {
+    coarse_panels_.resize(coarse_.offset(slots));
+    coarse_.panels = coarse_panels_.data();
   }
   for (std::size_t slot = 0; slot < order_.size(); ++slot) {
     group_of_[order_[slot]] = static_cast<std::uint32_t>(slot / group_size);
@@ -74,30 +74,23 @@ NearestCenters::NearestCenters(const DataView& centers, bool float32_rows, std::
 // A batch is read once for each group: it should stay in the first-level cache if there is one group, and
 // otherwise be large enough to fill each group's tiles.
 std::size_t NearestCenters::batch_rows() const {
-  if (is_direct_) return std::clamp<std::size_t>(round_up(32768 / centers_.cols(), simd::kMaxLanes), 32, 256);
+  if (is_small_) return std::clamp<std::size_t>(round_up(32768 / centers_.cols(), simd::kMaxLanes), 32, 256);
   const std::size_t row_words = round_up(is_coarse() ? coarse_.words : fine_.words, simd::kMaxLanes);
   const std::size_t rows = (groups() == 1 ? 4096 : 131072) / row_words;
   return std::clamp<std::size_t>(round_up(rows, simd::kMaxLanes), groups() == 1 && !is_coarse() ? 16 : 128,
                                  1024);
 }
 
-// A few rows at a time, so that their float32 form never leaves the first-level cache.
-template <class T>
-simd::FramedRows NearestCenters::coarsen(const simd::PickedRows<T>& rows, NearestScratch& scratch) const {
-  const simd::FramedRows coarse = scratch.coarse.reserve(rows.count, round_up(coarse_.words, kernels_.lanes));
-  for (std::size_t first = 0; first < rows.count; first += simd::kMaxLanes) {
-    const simd::PickedRows<T> part =
-        simd::part_of(rows, first, std::min(simd::kMaxLanes, rows.count - first));
-    kernels_.coarsen(frame_.move_in(part, scratch.framed), part.count, rows.cols, rows_from(coarse, first));
-  }
-  return coarse;
-}
-
 void NearestCenters::refresh(Team& team) {
   const std::size_t cols = centers_.cols();
-  if (is_direct_) {
+  if (is_small_) {
     wide_centers_.resize(centers_.rows() * cols);
-    return copy_rows(centers_, 0, centers_.rows(), wide_centers_.data());
+    narrow_centers_.resize(wide_centers_.size());
+    copy_rows(centers_, 0, centers_.rows(), wide_centers_.data());
+    copy_rows(centers_, 0, centers_.rows(), narrow_centers_.data());
+    narrowing_error_ = frame_.upper_bound(
+        squared_distance(wide_centers_.data(), narrow_centers_.data(), wide_centers_.size()));
+    return;
   }
   const std::size_t lanes = kernels_.lanes;
   // A group of more than 2^20 centres would leave its scores too few bits, and its panels are indexed in 32.
@@ -118,7 +111,7 @@ void NearestCenters::refresh(Team& team) {
                       }
                       const auto pack = [&](Screen& screen, const simd::FramedRows& rows) {
                         screen.kernels.pack_panel(rows, count, screen.words, screen.error,
-                                                  screen.panels.data() + screen.offset(slot));
+                                                  screen.panels + screen.offset(slot));
                       };
                       pack(fine_, framed);
                       if (!is_coarse()) continue;
@@ -135,17 +128,31 @@ bool NearestCenters::search(const simd::PickedRows<T>& rows, const std::int32_t*
                             const RowBounds& bounds, std::int32_t* labels, NearestScratch& scratch,
                             Team& team) const {
   Batch batch(*this, rows.picks, rows.count, bounds, scratch, team);
-  if (is_direct_) return batch.search_directly(rows, labels);
-  if (can_screen_) {
-    batch.use(is_coarse() ? coarse_ : fine_,
-              is_coarse() ? coarsen(rows, scratch) : frame_.move_in(rows, scratch.framed));
+  if (is_small_) {
+    batch.search_small_model(rows, labels);
+  } else if (can_screen_) {
+    // Which screens a row goes through changes its bounds, but never its label.
+    const bool is_direct = scratch.direct_batches > 0;
+    if (is_coarse() && !is_direct) {
+      const simd::FramedRows room =
+          scratch.coarse.reserve(rows.count, round_up(coarse_.words, kernels_.lanes));
+      batch.use(coarse_, frame_.coarsen(rows, scratch.framed, room));
+    } else {
+      batch.use(is_direct ? direct_ : fine_, frame_.move_in(rows, scratch.framed));
+    }
+    batch.look_beyond(rows);
     if (previous == nullptr || groups() == 1) {
       batch.screen_all();
     } else {
       batch.screen_near(previous);
     }
     batch.settle_all(labels);
-    if (is_coarse()) batch.screen_close_calls(rows, labels);
+    if (is_direct) {
+      --scratch.direct_batches;
+    } else {
+      if (batch.close_calls() > 8 + rows.count / 3) scratch.direct_batches = 16;
+      batch.screen_close_calls(rows, labels);
+    }
   } else {
     batch.doubt_all();
   }

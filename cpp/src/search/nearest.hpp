@@ -1,9 +1,9 @@
 // The nearest centre of each row, exactly as float64 brute force finds it.
 //
-// A screen bounds the distances to the two nearest centres, in 16-bit integers for a large model and then in
-// float32 for what that leaves open. Where the bounds still overlap, the reference distance decides.
-// The centres are cut into groups, and the search leaves a lower bound for each group, so a
-// caller that repeats it (Lloyd's algorithm) can skip the groups that are too far to matter.
+// A screen bounds the distances to the two nearest centres: in float32, or in 16-bit integers for a large
+// model. What that leaves open is screened by direct differences. Where the bounds still overlap, the
+// reference decides. The centres are cut into groups, and the search leaves a lower bound for each group, so
+// a caller that repeats it (Lloyd's algorithm) can skip the groups that are too far to matter.
 #pragma once
 
 #include <cstddef>
@@ -44,6 +44,8 @@ struct NearestScratch {
   Buffer<std::uint32_t> own_group, group_ends, listed, close_calls, close_rows, close_listed;
   Buffer<simd::ExactNearest> exact, exact_best;
   Buffer<double> lanes;
+  Buffer<float> float_lanes;
+  std::size_t direct_batches = 0;  // how many more to send straight to the direct screen
 };
 
 class NearestCenters {
@@ -52,6 +54,8 @@ class NearestCenters {
   /// centres' numbers must rise. `centers` has contiguous, finite rows, and must outlive the search.
   NearestCenters(const DataView& centers, bool float32_rows, std::size_t group_size,
                  std::vector<std::uint32_t> order);
+
+  NearestCenters(NearestCenters&&) = delete;
 
   /// Takes in the centres' present values, after the caller has moved them.
   void refresh(Team& team);
@@ -79,14 +83,12 @@ class NearestCenters {
     simd::ScreenKernels::Precision kernels;
     std::size_t words;
     float error;
-    Buffer<float> panels;  // empty if this precision is not used
+    float* panels;  // null if this precision is not used
 
     std::size_t offset(std::size_t slot) const { return slot * (simd::kPanelHeader + words); }
   };
 
-  bool is_coarse() const { return !coarse_.panels.empty(); }
-  template <class T>
-  simd::FramedRows coarsen(const simd::PickedRows<T>& rows, NearestScratch& scratch) const;
+  bool is_coarse() const { return coarse_.panels != nullptr; }
 
   DataView centers_;
   Frame frame_;
@@ -95,11 +97,14 @@ class NearestCenters {
   std::vector<std::uint32_t> group_of_;
 
   const simd::ScreenKernels& kernels_ = simd::kernels<simd::ScreenKernels>();
-  Screen fine_;
-  Screen coarse_;
+  Buffer<float> fine_panels_, coarse_panels_;
+  Screen fine_, coarse_, direct_;
   bool can_screen_ = false;
-  bool is_direct_;  // whether the model is so small that the reference search beats a screen
+  // A model so small that its centres would not fill the lanes has the rows fill them, in their own type.
+  bool is_small_;
   Buffer<double> wide_centers_;
+  Buffer<float> narrow_centers_;
+  float narrowing_error_ = 0;  // how far rounding to float32 moved a centre, at most, in the frame
 };
 
 /// The reference search, without a screen, among `count` picked centres (null picks the first ones).

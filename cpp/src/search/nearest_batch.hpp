@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <limits>
 #include <numeric>
+#include <tuple>
 #include <utility>
 
 #include "core/checks.hpp"
@@ -27,7 +28,7 @@ class NearestCenters::Batch {
       scratch.reach.resize(room);
       for (auto* list : {&scratch.every, &scratch.own_group, &scratch.listed, &scratch.close_calls,
                          &scratch.close_rows, &scratch.close_listed}) {
-        list->resize(room + 1);
+        list->resize(room + 8);
       }
       std::iota(scratch.every.begin(), scratch.every.end(), 0);
       scratch.every.resize(room);
@@ -36,22 +37,39 @@ class NearestCenters::Batch {
   }
 
   template <class T>
-  bool search_directly(const simd::PickedRows<T>& rows, std::int32_t* labels) {
+  void search_small_model(const simd::PickedRows<T>& rows, std::int32_t* labels) {
+    constexpr bool is_narrow = std::is_same_v<T, float>;
     const simd::Screened best = scratch_.best.view();
-    const MatrixView<double> centers{search_.wide_centers_.data(), search_.centers_.rows(), rows.cols};
-    scratch_.lanes.resize(simd::center_scratch_size(rows.cols));
-    simd::kernels<simd::CenterKernels<T>>().nearest_with_bounds(
-        rows, simd::pick_all(centers), scratch_.lanes.data(),
-        {labels, best.upper, best.lower_others, search_.frame_.scale()});
+    const auto& values = std::get<const Buffer<T>&>(std::tie(search_.narrow_centers_, search_.wide_centers_));
+    auto& lanes = std::get<Buffer<T>&>(std::tie(scratch_.float_lanes, scratch_.lanes));
+    lanes.resize(simd::center_scratch_size(rows.cols));
+    // A row that is scaled to unit length is rounded too.
+    const float slack =
+        search_.narrowing_error_ + (rows.scales != nullptr ? search_.frame_.upper_bound(0x1p-46) : 0);
+    close_calls_ = simd::kernels<simd::CenterKernels<T>>().nearest_with_bounds(
+        rows, simd::pick_all(MatrixView<T>{values.data(), search_.centers_.rows(), rows.cols}), lanes.data(),
+        {labels, best.upper, best.lower_others, scratch_.close_calls.data(), search_.frame_.scale(),
+         is_narrow ? slack : 0});
     const RowBounds bounds = bounds_;
-    std::size_t unbounded = 0;
     for (std::size_t i = 0; i < count_; ++i) {
       bounds.upper[rows_[i]] = best.upper[i];
       bounds.lower[rows_[i]] = best.lower_others[i];
-      unbounded += best.upper[i] < kUnbounded ? 0 : 1;
     }
-    return unbounded == 0;
+    for (std::size_t c = 0; c < close_calls_; ++c) lower(0, scratch_.close_calls[c]) = 0;
   }
+
+  // If most rows of a stretch were picked, the next batch is likely to pick from the stretch that follows.
+  template <class T>
+  void look_beyond(const simd::PickedRows<T>& rows) {
+    const std::size_t stretch = rows_[count_ - 1] + 1 - rows_[0];
+    if (stretch > 2 * count_ || rows.stride <= 0 || static_cast<std::size_t>(rows.stride) > 2 * rows.cols)
+      return;
+    const std::size_t row_bytes = rows.stride * sizeof(T);
+    ahead_.next = reinterpret_cast<std::uintptr_t>(rows.data) + (rows_[count_ - 1] + 1) * row_bytes;
+    ahead_.end = ahead_.next + stretch * row_bytes;
+  }
+
+  std::size_t close_calls() const { return close_calls_; }
 
   void use(const Screen& screen, const simd::FramedRows& framed) {
     screen_ = &screen;
@@ -101,7 +119,7 @@ class NearestCenters::Batch {
     }
   }
 
-  // Screens the close calls afresh in float32, among the groups that their bounds leave open.
+  // Screens the close calls by direct differences, among the groups that their bounds leave open.
   template <class T>
   void screen_close_calls(simd::PickedRows<T> rows, std::int32_t* labels) {
     if (close_calls_ == 0) return;
@@ -114,7 +132,7 @@ class NearestCenters::Batch {
     }
     rows.picks = scratch_.close_rows.data();
     rows.count = close_calls_;
-    use(search_.fine_, search_.frame_.move_in(rows, scratch_.framed));
+    use(search_.direct_, search_.frame_.move_in(rows, scratch_.framed));
     for (std::size_t group = 0; group < search_.groups(); ++group) {
       std::size_t size = 0;
       for (std::uint32_t c = 0; c < close_calls_; ++c) {
@@ -213,10 +231,10 @@ class NearestCenters::Batch {
 
   void screen(std::size_t group, const std::uint32_t* positions, std::size_t count,
               NearestScratch::Results& out) {
-    const simd::Panels panels{screen_->panels.data() + screen_->offset(search_.groups_.begin(group)),
+    const simd::Panels panels{screen_->panels + screen_->offset(search_.groups_.begin(group)),
                               ceil_div(group_size(group), search_.kernels_.lanes), screen_->words,
                               screen_->error};
-    screen_->kernels.screen(framed_, positions, count, panels, out.view());
+    screen_->kernels.screen(framed_, positions, count, panels, out.view(), ahead_);
     if (group % 32 == 31) team_.poll();
   }
 
@@ -251,6 +269,7 @@ class NearestCenters::Batch {
   Team& team_;
   const Screen* screen_ = nullptr;
   simd::FramedRows framed_{};
+  simd::Lookahead ahead_;
   std::size_t close_calls_ = 0;
 };
 

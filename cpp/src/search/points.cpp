@@ -4,6 +4,7 @@
 #include <atomic>
 #include <cmath>
 #include <numeric>
+#include <optional>
 
 #include "core/checks.hpp"
 #include "search/directions.hpp"
@@ -40,7 +41,59 @@ bool write_dense_scales(const Points& points, std::size_t begin, std::size_t end
   return ordinary;
 }
 
+template <class T>
+simd::PickedRows<T> with_scales(const MatrixView<T>& rows, const double* scales, std::size_t begin) {
+  simd::PickedRows<T> picked = simd::pick_all(rows);
+  picked.scales = scales != nullptr ? scales + begin : nullptr;
+  return picked;
+}
+
+// The rows from `begin` to `end`, if they hold T and are not contiguous.
+template <class T>
+std::optional<MatrixView<T>> strided_rows(const DataView& data, std::size_t begin, std::size_t end) {
+  return data.visit([&](const auto& view) -> std::optional<MatrixView<T>> {
+    if constexpr (std::is_same_v<decltype(view), const MatrixView<T>&>) {
+      if (!view.has_contiguous_rows()) return view.slice(begin, end);
+    }
+    return std::nullopt;
+  });
+}
+
 }  // namespace
+
+template <class T>
+simd::PickedRows<T> Points::block(std::size_t begin, std::size_t end, Buffer<T>& scratch) const {
+  const std::optional<MatrixView<T>> view = strided_rows<T>(data, begin, end);
+  if (!view || view->row_stride != 1 || view->cols < simd::kMaxLanes / 2)
+    return with_scales(contiguous_rows(data, begin, end, scratch), scales, begin);
+  // Frames and Fortran order hold contiguous columns, which vectors turn round several times faster.
+  scratch.resize(view->rows * view->cols);
+  const MatrixView<T> columns{view->data, view->cols, view->rows, view->col_stride};
+  simd::kernels<simd::CenterKernels<T>>().transpose(simd::pick_all(columns), scratch.data(), view->cols);
+  return with_scales(MatrixView<T>{scratch.data(), view->rows, view->cols}, scales, begin);
+}
+
+template <class T>
+const simd::PickedRows<T>& LazyBlock<T>::whole() {
+  if (whole_.data == nullptr) whole_ = points_.block(begin_, end_, scratch_);
+  return whole_;
+}
+
+template <class T>
+simd::PickedRows<T> LazyBlock<T>::with(const std::uint32_t* listed, std::size_t count) {
+  const std::optional<MatrixView<T>> view = strided_rows<T>(points_.data, begin_, end_);
+  // A scattered value costs a whole cache line.
+  if (!view || whole_.data != nullptr || count * 128 > view->rows * sizeof(T)) return whole();
+  scratch_.resize(view->rows * view->cols);
+  for (std::size_t i = 0; i < count; ++i)
+    copy_rows(*view, listed[i], listed[i] + 1, &scratch_[listed[i] * view->cols]);
+  return with_scales(MatrixView<T>{scratch_.data(), view->rows, view->cols}, points_.scales, begin_);
+}
+
+template simd::PickedRows<float> Points::block(std::size_t, std::size_t, Buffer<float>&) const;
+template simd::PickedRows<double> Points::block(std::size_t, std::size_t, Buffer<double>&) const;
+template class LazyBlock<float>;
+template class LazyBlock<double>;
 
 void Points::read(std::size_t row, SparseRow& out) const {
   const std::size_t stored = subset.empty() ? row : subset[row];

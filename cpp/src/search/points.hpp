@@ -14,6 +14,15 @@
 
 namespace covey {
 
+/// The share by which a float64 squared distance can differ from the reference, if it is summed in another
+/// order.
+inline double summation_error(std::size_t cols) { return static_cast<double>(cols + 8) * 0x1p-50; }
+
+/// The most that another such distance can be, and still not surely be the greater.
+inline double within_rounding_of(double square, std::size_t cols) {
+  return square * (1 + summation_error(cols)) + 1e-300;
+}
+
 /// The stored values of one sparse row, in float64.
 struct SparseRow {
   Buffer<std::size_t> columns;
@@ -33,11 +42,7 @@ struct Points {
 
   /// Dense rows `begin` to `end`, in place if they are contiguous rows of T.
   template <class T>
-  simd::PickedRows<T> block(std::size_t begin, std::size_t end, Buffer<T>& scratch) const {
-    simd::PickedRows<T> picked = simd::pick_all(contiguous_rows(data, begin, end, scratch));
-    picked.scales = scales != nullptr ? scales + begin : nullptr;
-    return picked;
-  }
+  simd::PickedRows<T> block(std::size_t begin, std::size_t end, Buffer<T>& scratch) const;
 
   /// For sparse data.
   void read(std::size_t row, SparseRow& out) const;
@@ -47,6 +52,26 @@ struct Points {
 
   /// The values that a row stores on average: what reading one costs.
   std::size_t values_per_row() const;
+};
+
+/// A block of dense rows, of which only a few may be needed. Rows that are not contiguous are copied on
+/// demand.
+template <class T>
+class LazyBlock {
+ public:
+  LazyBlock(const Points& points, std::size_t begin, std::size_t end, Buffer<T>& scratch)
+      : points_(points), begin_(begin), end_(end), scratch_(scratch) {}
+
+  const simd::PickedRows<T>& whole();
+  /// The same, but only the listed rows, counted from the block's first, are sure to hold their values.
+  simd::PickedRows<T> with(const std::uint32_t* listed, std::size_t count);
+
+ private:
+  const Points& points_;
+  std::size_t begin_;
+  std::size_t end_;
+  Buffer<T>& scratch_;
+  simd::PickedRows<T> whole_{};
 };
 
 /// One over each row's length. Checks the values, and refuses a zero row.

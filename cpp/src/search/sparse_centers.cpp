@@ -44,7 +44,11 @@ void SparseCenters::refresh(std::size_t values_to_come, Team& team) {
                       });
     };
     const bool fits_float32 = *std::max_element(norms_.begin(), norms_.end()) < kLargestFloatNorm;
-    if (use_ == Use::labels && fits_float32) return fill(screen_);
+    if (use_ == Use::labels && fits_float32) {
+      screen_norms_.assign(norms_.begin(), norms_.end());
+      screen_norms_.resize(count + simd::kMaxLanes, std::numeric_limits<float>::infinity());
+      return fill(screen_);
+    }
     screen_.clear();
     fill(by_column_);
   });
@@ -145,7 +149,7 @@ simd::ExactNearest SparseCenters::nearest(const SparseRow& row, Buffer<double>& 
     return top_two();
   };
   // The expansion and the reference each round once a column.
-  const double error = static_cast<double>(centers_.cols() + 8) * 0x1p-50;
+  const double error = summation_error(centers_.cols());
   simd::ExactNearest best = top_two();
   if (is_screened(row_norm)) {
     best = narrow(best, error + static_cast<double>(row.values.size() + 4) * 0x1p-24, 1e-30,
@@ -156,6 +160,28 @@ simd::ExactNearest SparseCenters::nearest(const SparseRow& row, Buffer<double>& 
     exposed_norm *= kWideShare;
   }
   return narrow(best, error, 1e-300, [&](std::size_t center) { return reference(row, center); });
+}
+
+void SparseCenters::label(const Points& points, std::size_t first, Span<std::uint32_t> picks,
+                          std::int32_t* labels, double* leads, Scratch& scratch) const {
+  if (screen_.empty()) {
+    std::fill_n(leads, picks.size(), 0.0);
+  } else {
+    scratch.values.resize(points.cols() + simd::kMaxLanes);
+    points.data.visit_sparse([&](const auto& view) {
+      using T = typename std::decay_t<decltype(view)>::Value;
+      using Index = std::decay_t<decltype(*view.columns)>;
+      simd::kernels<simd::SparseScreenKernels<T, Index>>().screen(
+          {view.values, view.columns, view.row_starts, points.subset.empty() ? nullptr : points.subset.data(),
+           points.scales, first, picks.data(), picks.size()},
+          {screen_.data(), screen_norms_.data(), norms_.size()}, scratch.values.data(), labels, leads);
+    });
+  }
+  for (std::size_t i = 0; i < picks.size(); ++i) {
+    if (leads[i] > 0) continue;
+    points.read(first + picks[i], scratch.row);
+    labels[i] = static_cast<std::int32_t>(nearest(scratch.row, scratch.squares).position);
+  }
 }
 
 bool SparseCenters::is_screened(double row_norm) const {

@@ -41,6 +41,16 @@ class SparseCenters {
   /// The centre that the reference picks. The two distances are as accurate as the expansion.
   simd::ExactNearest nearest(const SparseRow& row, Buffer<double>& scratch) const;
 
+  struct Scratch {
+    SparseRow row;
+    Buffer<double> squares;
+    Buffer<float> values;
+  };
+
+  /// The same centre for each of rows `first + picks[i]`, and at most how much nearer it is than any other.
+  void label(const Points& points, std::size_t first, Span<std::uint32_t> picks, std::int32_t* labels,
+             double* leads, Scratch& scratch) const;
+
  private:
   /// A sum of about 104 bits, by Knuth's two-sum.
   struct WideSum {
@@ -65,6 +75,7 @@ class SparseCenters {
   DataView centers_;
   Use use_;
   std::vector<double> norms_;
+  Buffer<float> screen_norms_;
   Buffer<float> screen_;  // the centres, transposed; at most one of these two is filled
   Buffer<double> by_column_;
   mutable std::vector<Support> supports_;  // each centre's non-zero columns, listed when first needed

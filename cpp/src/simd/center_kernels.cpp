@@ -89,26 +89,30 @@ COVEY_INLINE void squared_tile(const T* lanes, const PickedRows<C>& centers, siz
   } while (++j < centers.cols);
 }
 
+template <class Real>
 struct NearestLanes {
-  Doubles least;
-  Doubles second;
-  Doubles position;
+  Vec<Real> least;
+  Vec<Real> second;
+  Vec<Real> position;
 };
 
-// Calls `use(first, found)` for each vector's worth of rows.
-template <class T, class C, class Use>
-COVEY_INLINE void for_each_nearest(const PickedRows<T> rows, const PickedRows<C> centers, double* scratch,
+// Calls `use(first, found)` for each vector's worth of rows. In float64 the distances are the reference's.
+template <class Real, class T, class C, class Use>
+COVEY_INLINE void for_each_nearest(const PickedRows<T> rows, const PickedRows<C> centers, Real* scratch,
                                    const Use& use) {
-  constexpr size_t width = kLanes<double>;
+  constexpr size_t width = kLanes<Real>;
   for (size_t first = 0; first < rows.count; first += width) {
-    for (size_t i = first; i < first + width; ++i) prefetch_ahead(rows, i);
     spread<width>(rows, first, scratch);
-    NearestLanes found{kInfinity<double>, kInfinity<double>, 0.0};
+    for (size_t i = first + 2 * width; i < lesser(first + 3 * width, rows.count); ++i) {
+      for (size_t j = 0; j < lesser<size_t>(rows.cols, 512 / sizeof(T)); j += 64 / sizeof(T))
+        prefetch(row_at(rows, i) + j);
+    }
+    NearestLanes<Real> found{kInfinity<Real>, kInfinity<Real>, Real{0}};
     for (size_t tile = 0; tile < centers.count; tile += kTileCenters) {
       with_constant<kTileCenters / 2>((centers.count - tile + 1) / 2, [&](auto pairs) {
         constexpr size_t kCount = 2 * pairs();
-        Doubles sums[kCount][1];
-        squared_tile<false>(scratch, centers, tile, sums);
+        Vec<Real> sums[kCount][1];
+        squared_tile<std::is_same_v<Real, float>>(scratch, centers, tile, sums);
         COVEY_UNROLL
         for (size_t c = 0; c < kCount; ++c) {
           if (c + 1 == kCount && tile + c == centers.count) break;
@@ -116,7 +120,7 @@ COVEY_INLINE void for_each_nearest(const PickedRows<T> rows, const PickedRows<C>
           found.second = xsimd::select(closer, found.least, xsimd::min(found.second, sums[c][0]));
           found.least = xsimd::select(closer, sums[c][0], found.least);
           found.position = xsimd::select(
-              closer, Doubles(static_cast<double>(static_cast<std::int64_t>(tile + c))), found.position);
+              closer, Vec<Real>(static_cast<Real>(static_cast<std::int64_t>(tile + c))), found.position);
         }
       });
     }
@@ -126,7 +130,7 @@ COVEY_INLINE void for_each_nearest(const PickedRows<T> rows, const PickedRows<C>
 
 template <class T, class C>
 void nearest(const PickedRows<T>& rows, const PickedRows<C>& centers, double* scratch, ExactNearest* out) {
-  for_each_nearest(rows, centers, scratch, [&](size_t first, const NearestLanes& found) {
+  for_each_nearest(rows, centers, scratch, [&](size_t first, const NearestLanes<double>& found) {
     alignas(64) double lanes[3][kLanes<double>];
     found.least.store_aligned(lanes[0]);
     found.second.store_aligned(lanes[1]);
@@ -138,20 +142,36 @@ void nearest(const PickedRows<T>& rows, const PickedRows<C>& centers, double* sc
 }
 
 template <class T>
-void nearest_with_bounds(const PickedRows<T>& rows, const PickedRows<double>& centers, double* scratch,
-                         const BoundedLabels& out) {
-  for_each_nearest(rows, centers, scratch, [&](size_t first, const NearestLanes& found) {
-    const double factor = out.scale * out.scale;
-    // Past the cap, a float32 could overflow or hide a value that is too large.
-    const auto is_capped = (found.least * factor > 1e36) | (found.least > 1e270);
+size_t nearest_with_bounds(const PickedRows<T>& rows, const PickedRows<T>& centers, T* scratch,
+                           const BoundedLabels& given) {
+  constexpr bool is_exact = std::is_same_v<T, double>;
+  // Past these, a float32 could overflow or hide a value that is too large.
+  constexpr auto kLargestSquare = static_cast<T>(is_exact ? 1e270 : 1e37);
+  constexpr T kLargestBound = T(1e36);
+  constexpr auto kUnderflow = static_cast<T>(is_exact ? 0 : 1e-37);
+  const BoundedLabels out = given;
+  const auto scale = static_cast<T>(out.scale);
+  const T underflow = kUnderflow * static_cast<T>(rows.cols);
+  for_each_nearest(rows, centers, scratch, [&](size_t first, const NearestLanes<T>& found) {
+    const Vec<T> least = (found.least + underflow) * scale * scale;
+    const Vec<T> second = (xsimd::min(found.second, Vec<T>(kLargestSquare)) - underflow) * scale * scale;
+    const auto in_range = (least < kLargestBound) & (found.least < kLargestSquare);
     store_as(found.position, out.labels + first);
-    store_as(xsimd::select(is_capped, Doubles(kInfinity<double>), found.least * factor), out.upper + first);
-    store_as(xsimd::min(found.second * factor, Doubles(1e36)), out.lower_others + first);
+    store_as(xsimd::select(in_range, least, Vec<T>(kInfinity<T>)), out.upper + first);
+    store_as(xsimd::min(xsimd::max(second, Vec<T>(T{0})), Vec<T>(kLargestBound)), out.lower_others + first);
   });
+  const float error = static_cast<float>(8 + (is_exact ? 0 : rows.cols)) * 0x1p-24F;
+  std::uint32_t* end = out.close_calls;
   for (size_t i = 0; i < rows.count; i += kLanes<float>) {
-    (xsimd::sqrt(load(out.upper + i)) * (1 + 0x1p-21F) + 1e-15F).store_unaligned(out.upper + i);
-    (xsimd::sqrt(load(out.lower_others + i)) * (1 - 0x1p-21F) - 1e-15F).store_unaligned(out.lower_others + i);
+    const Floats upper = (xsimd::sqrt(load(out.upper + i)) + out.slack) * (1 + error) + 1e-15F;
+    const Floats lower = xsimd::sqrt(load(out.lower_others + i)) * (1 - error) - (out.slack + 1e-15F);
+    upper.store_unaligned(out.upper + i);
+    lower.store_unaligned(out.lower_others + i);
+    const std::uint64_t is_row = (std::uint64_t{1} << lesser(kLanes<float>, rows.count - i)) - 1;
+    const std::uint64_t is_sure = (upper < (is_exact ? Floats(kInfinity<float>) : lower)).mask();
+    if ((is_row & ~is_sure) != 0) end = append_set_lanes<kLanes<float>>(is_row & ~is_sure, i, end);
   }
+  return static_cast<size_t>(end - out.close_calls);
 }
 
 template <class T>
@@ -226,15 +246,26 @@ void squared_to_some(const PickedRows<T>& given, const double* centers, const st
         const T* row = row_at(rows, first + i);
         const Doubles scale(scale_at(rows, first + i));
         const double* center = centers + (labels != nullptr ? labels[first + i] * cols : 0);
-        const auto add = [&](size_t j, const auto& kept) {
+        const T* ahead = row_at(rows, lesser(first + i + 3, rows.count - 1));
+        Doubles odd[Centers];  // a second running sum halves the wait for the one before
+        for (Doubles& part : odd) part = Doubles(0.0);
+        const auto add = [&](size_t j, Doubles* to, const auto& kept) {
           const Doubles value = load_as<double>(row + j) * scale;
           for (size_t c = 0; c < Centers; ++c) {
             const Doubles difference = kept(value - load(center + c * cols + j));
-            sum[c] = xsimd::fma(difference, difference, sum[c]);
+            to[c] = xsimd::fma(difference, difference, to[c]);
           }
         };
-        for (size_t j = 0; j < last; j += width) add(j, [](Doubles all) { return all; });
-        add(last, [&](Doubles all) { return xsimd::select(is_new, all, Doubles(0.0)); });
+        const auto all = [](Doubles lanes) { return lanes; };
+        size_t j = 0;
+        for (; j + width < last; j += 2 * width) {
+          prefetch(ahead + j);
+          add(j, sum, all);
+          add(j + width, odd, all);
+        }
+        if (j < last) add(j, sum, all);
+        add(last, odd, [&](Doubles lanes) { return xsimd::select(is_new, lanes, Doubles(0.0)); });
+        for (size_t c = 0; c < Centers; ++c) sum[c] += odd[c];
       }
       for (size_t c = 0; c < Centers; ++c) sums[c][i] = sum[c];
     }

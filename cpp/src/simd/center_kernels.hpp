@@ -21,9 +21,11 @@ struct ExactNearest {
 /// number of vectors.
 struct BoundedLabels {
   std::int32_t* labels;
-  float* upper;         ///< at least the distance to the nearest; infinite if the row is not finite
-  float* lower_others;  ///< at most the distance to the second nearest
+  float* upper;                ///< at least the distance to the nearest
+  float* lower_others;         ///< at most the distance to the second nearest
+  std::uint32_t* close_calls;  ///< has room for 8 more
   double scale;
+  float slack;  ///< how far off each distance may be, times `scale`, before any arithmetic
 };
 
 /// Scratch for the kernels below, in values of the type that they compute in.
@@ -40,8 +42,10 @@ struct CenterKernels {
   void (*nearest_of_doubles)(const PickedRows<T>& rows, const PickedRows<double>& centers, double* scratch,
                              ExactNearest* out);
 
-  void (*nearest_with_bounds)(const PickedRows<T>& rows, const PickedRows<double>& centers, double* scratch,
-                              const BoundedLabels& out);
+  /// Computes in T. Returns how many rows it listed as close calls, whose labels may be wrong. A row that is
+  /// not finite is one.
+  std::size_t (*nearest_with_bounds)(const PickedRows<T>& rows, const PickedRows<T>& centers, T* scratch,
+                                     const BoundedLabels& out);
 
   /// Euclidean distances in T, or half their squares, one row of `out` for each row. False if one is not
   /// finite, or all are too small for their squares to be accurate in T.

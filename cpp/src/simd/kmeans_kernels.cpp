@@ -1,6 +1,6 @@
 #include "simd/kmeans_kernels.hpp"
 
-#include "simd/lanes.hpp"
+#include "simd/screen_lanes.hpp"
 
 namespace covey::simd {
 namespace {
@@ -14,6 +14,7 @@ void add_moments(const PickedRows<T>& rows, const double* weights, const double*
   const size_t whole = rows.cols / kLanes<double> * kLanes<double>;
   for (size_t first = 0; first < rows.count; first += kBand) {
     const size_t last = lesser(rows.count, first + kBand);
+    const T* next_band = row_at(rows, lesser(last, rows.count - 1));
     const auto add_column = [&](size_t j, auto& sum, auto& square, const auto& read) {
       for (size_t i = first; i < last; ++i) {
         const auto value = read(row_at(rows, i) + j) * scale_at(rows, i) - read(origin + j);
@@ -23,6 +24,10 @@ void add_moments(const PickedRows<T>& rows, const double* weights, const double*
       }
     };
     for (size_t j = 0; j < whole; j += kLanes<double>) {
+      // The walk down the columns defeats the processor's own prefetching, so the next band is fetched in
+      // order.
+      for (size_t at = j * kBand; at < (j + kLanes<double>)*kBand; at += 64 / sizeof(T))
+        prefetch(next_band + at);
       Doubles sum = load(sums + j);
       Doubles square = load(squares + j);
       add_column(j, sum, square, [](const auto* at) { return load_as<double>(at); });
@@ -41,12 +46,13 @@ void add_moments(const PickedRows<T>& rows, const double* weights, const double*
 
 // Returns the 1-norm of what it added, when `Measure` is set.
 template <bool Measure, class T>
-COVEY_INLINE double add_row(const T* row, double scale, double weight, const double* origin, size_t cols,
-                            double* sums) {
+COVEY_INLINE double add_row(const T* row, const T* ahead, double scale, double weight, const double* origin,
+                            size_t cols, double* sums) {
   constexpr size_t width = kLanes<double>;
   const size_t whole = cols / width * width;
   Doubles masses(0.0);
   for (size_t j = 0; j < whole; j += width) {
+    if (!Measure) prefetch(ahead + j);
     const Doubles value = (load_as<double>(row + j) * scale - load(origin + j)) * weight;
     (load(sums + j) + value).store_unaligned(sums + j);
     masses += xsimd::abs(value);
@@ -68,13 +74,14 @@ void move_rows(const PickedRows<T>& given, const std::int32_t* from, const std::
   const size_t cols = rows.cols;
   for (size_t i = 0; i < rows.count; ++i) {
     const T* row = row_at(rows, i);
+    const T* ahead = row_at(rows, lesser(i + 2, rows.count - 1));
     const double weight = weights != nullptr ? weights[rows.picks[i]] : 1;
     double* joined = totals + to[i] * (cols + kTallies);
-    add_row<false>(row, scale_at(rows, i), weight, origin, cols, joined);
+    add_row<false>(row, ahead, scale_at(rows, i), weight, origin, cols, joined);
     joined[cols + kRows] += 1;
     if (from[i] < 0) continue;
     double* left = totals + from[i] * (cols + kTallies);
-    const double mass = add_row<true>(row, scale_at(rows, i), -weight, origin, cols, left);
+    const double mass = add_row<true>(row, ahead, scale_at(rows, i), -weight, origin, cols, left);
     left[cols + kRows] -= 1;
     left[cols + kDepartedWeight] += weight;
     left[cols + kDepartedMass] += mass;
@@ -197,34 +204,42 @@ size_t label_leaf(const T* panel, size_t cols, const double* centers, const std:
   return static_cast<size_t>(append_set_lanes<kLabelledLeafRows>(changed, 0, lanes) - lanes);
 }
 
-template <size_t Count>
+template <class Products, size_t Count>
 void try_some(const SeedingTiles& given, const float* candidates, std::uint16_t* hits, size_t hits_stride,
               float* gains) {
+  constexpr bool is_coarse = std::is_same_v<Products, CoarseProducts>;
+  using Sum = std::conditional_t<is_coarse, Ints, Floats>;
   const SeedingTiles tiles = given;
-  const size_t size = tiles.cols + 1;
+  const size_t size = kCandidateHeader + tiles.words;
   const Floats zero(0.0F);
   Floats totals[Count];
-  for (Floats& total : totals) total = zero;
+  float factors[Count];  // turn a sum into 2x·c, with the row's unit if it is coarse
+  for (size_t c = 0; c < Count; ++c) {
+    totals[c] = zero;
+    factors[c] = is_coarse ? 2 * coarse_unit(Floats(candidates[c * size + 1])).get(0) : 2;
+  }
   const float* column = tiles.values;
   for (size_t tile = 0; tile < tiles.count; ++tile) {
-    const Floats threshold = load(tiles.thresholds + tile * kWidth);
-    Floats gain[Count];
-    COVEY_UNROLL
-    for (size_t c = 0; c < Count; ++c) gain[c] = threshold - candidates[c * size];
-    size_t j = 1;
+    Sum sums[Count];
+    unrolled<Count>([&](size_t c) { sums[c] = Sum(0); });
+    size_t j = kCandidateHeader;
     do {
+      prefetch(column + kSeedingReach);
       const Floats values = load(column);
       column += kWidth;
-      COVEY_UNROLL
-      for (size_t c = 0; c < Count; ++c)
-        gain[c] = xsimd::fma(values, Floats(candidates[c * size + j]), gain[c]);
+      unrolled<Count>(
+          [&](size_t c) { sums[c] = Products::add(values, Floats(candidates[c * size + j]), sums[c]); });
     } while (++j < size);
+    const Floats threshold = load(tiles.thresholds + tile * kWidth);
     const Floats weight = tiles.weights != nullptr ? load(tiles.weights + tile * kWidth) : Floats(1.0F);
-    COVEY_UNROLL
-    for (size_t c = 0; c < Count; ++c) {
-      hits[c * hits_stride + tile] = static_cast<std::uint16_t>((gain[c] > zero).mask());
-      totals[c] = xsimd::fma(weight, xsimd::max(gain[c], zero), totals[c]);
-    }
+    const Floats unit = is_coarse ? coarse_unit(load(tiles.norms + tile * kWidth)) : zero;
+    unrolled<Count>([&](size_t c) {
+      const Floats product =
+          is_coarse ? xsimd::batch_cast<float>(sums[c]) * unit : xsimd::batch_cast<float>(sums[c]);
+      const Floats gain = xsimd::fma(product, Floats(factors[c]), threshold - candidates[c * size]);
+      hits[c * hits_stride + tile] = static_cast<std::uint16_t>((gain > zero).mask());
+      totals[c] = xsimd::fma(weight, xsimd::max(gain, zero), totals[c]);
+    });
   }
   for (size_t c = 0; c < Count; ++c) gains[c] = xsimd::reduce_add(totals[c]);
 }
@@ -234,8 +249,10 @@ void try_candidates(const SeedingTiles& tiles, const float* candidates, size_t c
   constexpr size_t kMost = 10;
   for (size_t c = 0; c < count; c += kMost) {
     with_constant<kMost>(count - c, [&](auto size) {
-      try_some<size()>(tiles, candidates + c * (tiles.cols + 1), hits + c * hits_stride, hits_stride,
-                       gains + c);
+      (tiles.is_coarse ? try_some<CoarseProducts, size()>
+                       : try_some<FloatProducts, size()>)(tiles,
+                                                          candidates + c * (kCandidateHeader + tiles.words),
+                                                          hits + c * hits_stride, hits_stride, gains + c);
     });
   }
 }

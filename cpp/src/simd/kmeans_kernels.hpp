@@ -55,14 +55,23 @@ struct GroupDrift {
   std::int32_t farthest_mover;
 };
 
-/// Rows across the lanes, for seeding. A tile is one vector for each column.
+/// Rows across the lanes, for seeding. A tile is one vector for each word: a column, or a coarse pair of
+/// them.
 struct SeedingTiles {
   const float* values;
+  const float* norms;       ///< squared
   const float* thresholds;  ///< a row's squared distance to its nearest seed, less its squared norm
   const float* weights;     ///< may be null
   std::size_t count;
-  std::size_t cols;
+  std::size_t words;
+  bool is_coarse;
 };
+
+/// The tiles are fetched this many values ahead, so they are followed by as many.
+constexpr std::size_t kSeedingReach = 512;
+
+/// A candidate for a seed is its squared norm, shrunk and whole, and then its words.
+constexpr std::size_t kCandidateHeader = 2;
 
 struct KMeansKernels {
   std::size_t lanes;
@@ -77,7 +86,7 @@ struct KMeansKernels {
   /// Lists the rows whose value in `due` is `now` or less. The arrays have room as above.
   std::size_t (*list_due)(const double* due, std::size_t count, double now, std::uint32_t* rows);
 
-  /// Each candidate is its squared norm, then 2c. For each one this writes a mask a tile of the rows that it
+  /// For each candidate this writes a mask a tile of the rows that it
   /// may bring nearer, at `hits + candidate * hits_stride`, and the most that it can lower the potential.
   void (*try_candidates)(const SeedingTiles& tiles, const float* candidates, std::size_t count,
                          std::uint16_t* hits, std::size_t hits_stride, float* gains);

@@ -104,25 +104,6 @@ COVEY_INLINE Vec<T> lane_numbers() {
   return load(numbers);
 }
 
-#ifdef COVEY_X86_64
-/// Each lane of `a` and `b` holds two 16-bit integers; this adds their two products. xsimd lacks this one.
-COVEY_INLINE Ints add_pair_products(Ints a, Ints b, Ints sum) {
-#if XSIMD_WITH_EMULATED
-  sum += (a << 16 >> 16) * (b << 16 >> 16) + (a >> 16) * (b >> 16);
-#elif defined(__AVX512BW__)
-  sum += Ints(_mm512_madd_epi16(a, b));
-#elif defined(__AVX2__)
-  sum += Ints(_mm256_madd_epi16(a, b));
-#else
-  sum += Ints(_mm_madd_epi16(a, b));
-#endif
-#if defined(__GNUC__) && !defined(__clang__) && !XSIMD_WITH_EMULATED
-  __asm__ volatile("" : "+v"(sum.data));  // Otherwise GCC keeps two copies of each running sum, and spills.
-#endif
-  return sum;
-}
-#endif
-
 /// The position of the lowest set bit of a mask that is not zero.
 COVEY_INLINE unsigned lowest_bit(std::uint64_t mask) {
 #ifdef _MSC_VER
@@ -184,12 +165,16 @@ template <size_t Lanes>
 COVEY_INLINE std::uint32_t* append_set_lanes(std::uint64_t mask, size_t first,
                                              std::uint32_t* __restrict out) {
   static constexpr BitPositions table = list_bit_positions();
+  // The counts are read first: a processor may hold a load back until it knows where earlier stores go.
+  size_t starts[(Lanes + 7) / 8 + 1] = {};
+  for (size_t lane = 0; lane < Lanes; lane += 8)
+    starts[lane / 8 + 1] = starts[lane / 8] + table.count[mask >> lane & 0xFF];
   for (size_t lane = 0; lane < Lanes; lane += 8) {
-    const size_t byte = mask >> lane & 0xFF;
-    for (size_t i = 0; i < 8; ++i) out[i] = table.of[byte][i] + static_cast<std::uint32_t>(first + lane);
-    out += table.count[byte];
+    const std::uint32_t* positions = table.of[mask >> lane & 0xFF];
+    for (size_t i = 0; i < 8; ++i)
+      out[starts[lane / 8] + i] = positions[i] + static_cast<std::uint32_t>(first + lane);
   }
-  return out;
+  return out + starts[(Lanes + 7) / 8];
 }
 
 /// Calls `body` with `count`, from 1 to `Most`, as a compile-time constant: how a loop's tail gets a tile.

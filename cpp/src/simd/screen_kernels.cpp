@@ -6,9 +6,6 @@ namespace covey::simd {
 namespace {
 
 constexpr size_t kWidth = kLanes<float>;
-constexpr size_t kTileRows = kWidth == 16 ? 8 : 4;
-
-constexpr float kFar = 1e36F;  // the score of a lane that holds no centre
 
 // One vector of a row, from column j on. Whatever rounds before the origin is subtracted rounds in float64.
 template <bool Scaled, class T>
@@ -65,12 +62,7 @@ void to_frame(const PickedRows<T>& rows, const FrameView& frame, const FramedRow
   return rows.scales != nullptr ? frame_rows<true>(rows, frame, out) : frame_rows<false>(rows, frame, out);
 }
 
-// The length that a coarse unit stands for. It errs high, so that no coordinate overflows.
-COVEY_INLINE Floats coarse_unit(Floats norms) {
-  return xsimd::sqrt(norms + kScreenUnderflow) * (1.001F / kCoarseLength);
-}
-
-// The two precisions differ only in how they multiply, and in what they do around that.
+// The precisions differ only in how they multiply, and in what they do around that.
 struct Fine : FloatProducts {
   using Sum = Floats;
   static constexpr size_t kTilePanels = kWidth == 4 ? 2 : 3;
@@ -82,22 +74,28 @@ struct Fine : FloatProducts {
   }
 };
 
-#ifdef COVEY_X86_64
-struct Coarse {
+struct Coarse : CoarseProducts {
   using Sum = Ints;
-  static constexpr size_t kTilePanels = kWidth == 16 ? 3 : 2;
 
   static COVEY_INLINE Floats packed(Floats column) { return column; }
+};
+
+// Rounding into the frame moves a distance d by e <= 2^-22 (‖x‖ + ‖c‖), and so its square by at most
+// 2^-13 d² + 2^14 e²: a share of itself, and less than kDirectError of the norms.
+struct Direct {
+  using Sum = Floats;
+  static constexpr size_t kTilePanels = kWidth == 16 ? 3 : 2;
 
   static COVEY_INLINE Sum add(Floats row, Floats centers, Sum sum) {
-    return add_pair_products(xsimd::bitwise_cast<std::int32_t>(row),
-                             xsimd::bitwise_cast<std::int32_t>(centers), sum);
+    const Floats twice_the_difference = (row + row) + centers;
+    return xsimd::fma(twice_the_difference, twice_the_difference, sum);
   }
-  static COVEY_INLINE Floats finish(Sum sum, const float* panel, float norm, const float* unit) {
-    return xsimd::fma(xsimd::to_float(sum) * load(panel + kWidth), Floats(*unit), load(panel) + norm);
+  static COVEY_INLINE Floats finish(Sum sum, const float* panel, float norm, const float*) {
+    const Floats center_part =
+        xsimd::select(load(panel) < kFarScore, load(panel) * (-1.02F * kDirectError), load(panel));
+    return xsimd::fma(sum, Floats(0.25F), center_part - norm * kDirectError);
   }
 };
-#endif
 
 void coarsen(const FramedRows& given, size_t count, size_t cols, const FramedRows& coarse) {
   const FramedRows rows = given;
@@ -122,7 +120,7 @@ void coarsen(const FramedRows& given, size_t count, size_t cols, const FramedRow
 template <class Precision>
 void pack_panel(const FramedRows& centers, size_t count, size_t words, float error, float* panel) {
   const auto is_center = lane_numbers<float>() < static_cast<float>(count);
-  xsimd::select(is_center, load(centers.norms) * (1 - error), Floats(kFar)).store_aligned(panel);
+  xsimd::select(is_center, load(centers.norms) * (1 - error), Floats(kFarScore)).store_aligned(panel);
   (coarse_unit(load(centers.norms)) * -2.0F).store_aligned(panel + kWidth);
   for (size_t first = 0; first < words; first += kWidth) {
     Floats square[kWidth];
@@ -153,23 +151,31 @@ struct RowTile {
 };
 
 template <class Precision, size_t Count, bool Fresh>
-COVEY_INLINE void score_tile(RowTile& tile, size_t first, const Panels& panels, size_t panel,
-                             Ints score_bits) {
+COVEY_INLINE void score_tile(RowTile& tile, size_t first, const Panels& panels, size_t panel, Ints score_bits,
+                             Lookahead& ahead) {
   const size_t words = panels.words;
   const float* header = panels.values + panel * panel_size(words);
   const float* norms = tile.norms + first;
   TopTwo* best = tile.best + first;
-  typename Precision::Sum sums[kTileRows][Count];
+  typename Precision::Sum sums[kSearchRows][Count];
   COVEY_UNROLL
-  for (size_t r = 0; r < kTileRows; ++r) {
+  for (size_t r = 0; r < kSearchRows; ++r) {
     COVEY_UNROLL
     for (size_t p = 0; p < Count; ++p) sums[r][p] = typename Precision::Sum(0);
   }
-  multiply_panels<Precision>(tile.values + first, header, words, sums);
+  // With nothing left to fetch, it asks for a line that is already here.
+  const size_t step = ahead.next < ahead.end ? 64 : 0;
+  std::uintptr_t line = step != 0 ? ahead.next : reinterpret_cast<std::uintptr_t>(header);
+  ahead.next += step * words;
+  multiply_panels<Precision>(tile.values + first, header, words, sums, [&] {
+    prefetch(
+        reinterpret_cast<const void*>(line));  // NOLINT(performance-no-int-to-ptr): it may be past any array
+    line += step;
+  });
   const Ints slots = lane_numbers<std::int32_t>() + static_cast<std::int32_t>(panel * kWidth);
   COVEY_UNROLL
-  for (size_t r = 0; r < kTileRows; ++r) {
-    TopTwo top = Fresh ? TopTwo{Floats(kFar), Floats(kFar)} : best[r];
+  for (size_t r = 0; r < kSearchRows; ++r) {
+    TopTwo top = Fresh ? TopTwo{Floats(kFarScore), Floats(kFarScore)} : best[r];
     COVEY_UNROLL
     for (size_t p = 0; p < Count; ++p) {
       const Floats score =
@@ -208,20 +214,17 @@ COVEY_INLINE TopTwo top_two_of_each(TopTwo* rows) {
   }
 }
 
-// Panels in the next tile. A lone panel is too little work to hide the latency of a multiply-add.
-constexpr size_t tile_panels(size_t remaining, size_t most) {
-  return remaining == 4 ? 2 : lesser(remaining, most);
-}
-
 template <class Precision>
 void screen(const FramedRows& rows, const std::uint32_t* picks, size_t count, const Panels& given,
-            const Screened& out) {
+            const Screened& out, Lookahead& ahead) {
+  constexpr bool is_direct = std::is_same_v<Precision, Direct>;
   const Panels panels = given;
   std::int32_t slot_range = 16;
   while (static_cast<size_t>(slot_range) < panels.count * kWidth) slot_range *= 2;
   const Ints score_bits(-slot_range);
   // Tagging moves a score by less than this share of itself; the margin covers the arithmetic below.
-  const float tag_error = static_cast<float>(slot_range + 8) * 0x1p-23F;
+  const float tag_error =
+      static_cast<float>(slot_range + 8 + (is_direct ? 1024 + panels.words : 0)) * 0x1p-23F;
 
   for (size_t first = 0; first < count; first += kWidth) {
     RowTile tile;
@@ -232,19 +235,20 @@ void screen(const FramedRows& rows, const std::uint32_t* picks, size_t count, co
     }
     const Floats norm = load(tile.norms);
     (norm * (1 - panels.error)).store_aligned(tile.norms);
-    if constexpr (!std::is_same_v<Precision, Fine>) coarse_unit(norm).store_aligned(tile.units);
-    for (size_t r = 0; r < kWidth; r += kTileRows) {
+    if constexpr (std::is_same_v<Precision, Coarse>) coarse_unit(norm).store_aligned(tile.units);
+    for (size_t r = 0; r < kWidth; r += kSearchRows) {
       if (first + r >= count) {
-        for (size_t i = r; i < r + kTileRows; ++i) tile.best[i] = {Floats(kFar), Floats(kFar)};
+        for (size_t i = r; i < r + kSearchRows; ++i) tile.best[i] = {Floats(kFarScore), Floats(kFarScore)};
         continue;
       }
       constexpr size_t most = Precision::kTilePanels;
       size_t panel = tile_panels(panels.count, most);
-      with_constant<most>(
-          panel, [&](auto size) { score_tile<Precision, size(), true>(tile, r, panels, 0, score_bits); });
+      with_constant<most>(panel, [&](auto size) {
+        score_tile<Precision, size(), true>(tile, r, panels, 0, score_bits, ahead);
+      });
       for (; panel < panels.count; panel += tile_panels(panels.count - panel, most)) {
         with_constant<most>(tile_panels(panels.count - panel, most), [&](auto size) {
-          score_tile<Precision, size(), false>(tile, r, panels, panel, score_bits);
+          score_tile<Precision, size(), false>(tile, r, panels, panel, score_bits, ahead);
         });
       }
     }
@@ -259,7 +263,7 @@ void screen(const FramedRows& rows, const std::uint32_t* picks, size_t count, co
     const Ints slot = xsimd::bitwise_cast<std::int32_t>(top.first) & ~score_bits;
     const Floats score = xsimd::max(top.first, Floats(0.0F));
     Floats center_norm = (norm + score) * 2.1F;
-    if (panels.words > 16) {
+    if (panels.words > 16 && !is_direct) {
       const Ints lane = slot & static_cast<std::int32_t>(kWidth - 1);
       const Ints panel_start =
           xsimd::min(slot - lane, Ints(static_cast<std::int32_t>((panels.count - 1) * kWidth)));
@@ -281,11 +285,11 @@ constexpr FrameKernels<T> frame_table() {
 }
 
 constexpr ScreenKernels screen_table() {
-  ScreenKernels table{kWidth, {pack_panel<Fine>, screen<Fine>}, {}, coarsen};
-#ifdef COVEY_X86_64
-  table.coarse = {pack_panel<Coarse>, screen<Coarse>};
-#endif
-  return table;
+  return {kWidth,
+          {pack_panel<Fine>, screen<Fine>},
+          {pack_panel<Coarse>, screen<Coarse>},
+          {pack_panel<Fine>, screen<Direct>},
+          coarsen};
 }
 
 }  // namespace

@@ -6,6 +6,9 @@
 //
 // The coarse screen is the same with the dot product in 16-bit integers, which x86 multiplies twice as fast.
 // Each vector is scaled to a length of kCoarseLength and rounded, and two columns share a 32-bit word.
+//
+// The direct screen squares the differences. That takes an addition more for each column, but it tells apart
+// centres that lie close together, far from the frame's origin.
 #pragma once
 
 #include <cstddef>
@@ -21,8 +24,20 @@ constexpr float kLargestScreenNorm = 1e30F;
 /// Covers underflow in a squared distance.
 constexpr float kScreenUnderflow = 1e-30F;
 
+/// The direct screen's error as a share of ‖x‖² + ‖c‖², which comes from rounding into the frame alone.
+constexpr float kDirectError = 0x1p-29F;
+
 /// Every coordinate fits 16 bits, and every dot product 32.
 constexpr float kCoarseLength = 32700;
+
+/// Whether 16-bit products are faster than float32's.
+#ifdef COVEY_X86_64
+constexpr bool kCoarseIsFaster = true;
+#else
+constexpr bool kCoarseIsFaster = false;
+#endif
+/// With more columns, rounding to 16 bits would leave too many close calls.
+constexpr std::size_t kMostCoarseColumns = 8192;
 
 /// Rows in the frame. Coarse rows hold their words in `values`.
 struct FramedRows {
@@ -50,6 +65,12 @@ struct Screened {
   float* lower_others;  ///< at most the distance to any other of the centres
 };
 
+/// Addresses for the screen to fetch while it multiplies, so that the next rows need not be waited for.
+struct Lookahead {
+  std::uintptr_t next = 0;
+  std::uintptr_t end = 0;
+};
+
 /// Both origins are padded to a whole number of vectors, and are equal if the rows are float32.
 struct FrameView {
   const double* origin;
@@ -69,12 +90,13 @@ struct ScreenKernels {
     void (*pack_panel)(const FramedRows& centers, std::size_t count, std::size_t words, float error,
                        float* panel);
     void (*screen)(const FramedRows& rows, const std::uint32_t* picks, std::size_t count,
-                   const Panels& panels, const Screened& out);
+                   const Panels& panels, const Screened& out, Lookahead& ahead);
   };
 
   std::size_t lanes;
   Precision fine;
-  Precision coarse;  ///< null where the processor gains nothing by it
+  Precision coarse;
+  Precision direct;  ///< reads the panels of `fine`, with kDirectError
   /// Rounds framed rows, which must be followed by a vector's worth of readable memory, to coarse ones.
   void (*coarsen)(const FramedRows& rows, std::size_t count, std::size_t cols, const FramedRows& out);
 };

@@ -1,6 +1,6 @@
 #include "simd/sieve_kernels.hpp"
 
-#include "simd/lanes.hpp"
+#include "simd/screen_lanes.hpp"
 
 namespace covey::simd {
 namespace {
