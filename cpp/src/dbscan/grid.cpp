@@ -216,7 +216,7 @@ std::optional<Grid> Grid::thin(const Space& space, const DbscanOptions& options,
 
 // It also finds each patch's first row.
 void Grid::keep_rows(const DataView& points, const Buffer<char>& is_kept, Team& team) {
-  patch_leaders_ = no_leaders(patches_.size(), team);
+  no_leaders(patches_.size(), team).swap(patch_leaders_);  // libc++ cannot move-assign a buffer of atomics.
   const Blocks blocks{cells_.size(), kTaskSize};
   std::vector<std::vector<std::uint32_t>> lists(blocks.number());
   PerWorker<Buffer<std::uint32_t>> scratch(team.size());
