@@ -74,7 +74,10 @@ def _lloyd(dice: Dice, k: int) -> dict[str, Any]:
 def _density(dice: Dice, k: int) -> dict[str, Any]:
     min_samples = dice.size(2, 50)
     reach = Reach(dice.size(min_samples, 8 * min_samples))
-    return {"eps": reach, "min_samples": min_samples, "metric": dice.usually("euclidean", METRICS, 0.5)}
+    metric = dice.usually("euclidean", METRICS, 0.5)
+    return {"eps": reach, "min_samples": min_samples, "metric": metric} | (
+        {"p": 3} if metric == "minkowski" else {}
+    )
 
 
 def _density_work(n: int, d: int, k: int, params: dict[str, Any]) -> float:

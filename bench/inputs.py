@@ -41,16 +41,16 @@ def make_case(row: Row) -> Case:
     params = {**row.job.defaults, **row.params}
     for name, value in params.items():
         if isinstance(value, Reach):
-            metric = params.get("metric", "euclidean")
-            params[name] = value.share * _radius_that_holds(X, value.rows, metric)
+            metric = {key: params[key] for key in ("metric", "p") if key in params}
+            params[name] = value.share * _radius_that_holds(X, value.rows, **metric)
     return Case(X, y if row.job.labelled else None, params, row.seed, row.layout, weights)
 
 
-def _radius_that_holds(X: Any, count: int, metric: str) -> float:
+def _radius_that_holds(X: Any, count: int, **metric: Any) -> float:
     """About how far from a typical row its `count` nearest others reach, not counting its duplicates."""
     from sklearn.metrics import pairwise_distances
 
-    distances = pairwise_distances(X[:: X.shape[0] // 9], X, metric=metric)
+    distances = pairwise_distances(X[:: X.shape[0] // 9], X, **metric)
     apart = [row[row > 1e-3 * row.mean() / X.shape[0] ** 0.5] for row in distances.astype(float)]
     ranks = [min(count, len(row) - 1) for row in apart]
     # A little more than the median, so that no pair lies at the radius itself, where rounding decides.

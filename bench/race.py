@@ -63,7 +63,7 @@ class Case:
     @cached_property
     def has_ties(self) -> bool:
         """Whether distances tie exactly, so that libraries may go different ways and all be right."""
-        rows = thin(self.X, 2000) if self.dense else None
+        rows = self.X[:5000] if self.dense else None
         return (
             rows is None
             or np.allclose(rows, rows.round(2), rtol=1e-7, atol=0)
@@ -75,9 +75,17 @@ class Case:
         return np.ascontiguousarray(self.given, dtype)
 
     def random_rows(self, count: int) -> Any:
-        """Dense rows that are the same in every library's process."""
-        rows = self.X[np.random.default_rng(self.seed).choice(self.X.shape[0], count, replace=False)]
-        return rows if self.dense else rows.toarray()
+        """Dense rows to start from, the same in every library's process."""
+        rng = np.random.default_rng(self.seed)
+        rows = self.X[rng.choice(self.X.shape[0], count, replace=False)]
+        rows = rows if self.dense else rows.toarray()
+        # Whole numbers such as pixels tie exactly, as do repeated rows. Each library's rounding would break
+        # the ties its own way, and the fits would end as much as 1% apart.
+        if np.array_equal(rows, rows.round()):
+            rows += rng.uniform(-0.05, 0.05, rows.shape)
+        elif self.dense and self.has_ties:
+            rows += rng.uniform(-1e-3, 1e-3, rows.shape) * thin(self.X, 2000).std(axis=0)
+        return rows
 
 
 @dataclass(frozen=True)

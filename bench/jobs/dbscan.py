@@ -39,9 +39,14 @@ def native_fit(case: Case) -> Trial:
     return Trial(run, lambda _: Clustering(out[0], np.flatnonzero(out[1]), True))
 
 
+def metric_of(case: Case) -> dict[str, Any]:
+    return {name: case[name] for name in ("metric", "p") if name in case.params}
+
+
 def fitted(case: Case) -> Any:
-    params = {name: case[name] for name in ("eps", "min_samples", "metric")}
-    return load("covey.DBSCAN")(**params).fit(case.laid_out(case.X[::2].copy()))
+    return load("covey.DBSCAN")(case["eps"], min_samples=case["min_samples"], **metric_of(case)).fit(
+        case.laid_out(case.X[::2].copy())
+    )
 
 
 def covey_predict(case: Case) -> Trial:
@@ -53,7 +58,7 @@ def nearest_core(case: Case) -> Trial:
     model = fitted(case)
     if not len(model.components_):
         raise Unavailable("there is no core")
-    search = load("sklearn.neighbors.NearestNeighbors")(n_neighbors=1, metric=case["metric"], n_jobs=-1)
+    search = load("sklearn.neighbors.NearestNeighbors")(n_neighbors=1, n_jobs=-1, **metric_of(case))
     search.fit(case.laid_out(model.components_))
     return method_trial(search.kneighbors, case, lambda nearest: nearest[0][:, 0] <= case["eps"])
 
@@ -61,7 +66,7 @@ def nearest_core(case: Case) -> Trial:
 def neighbour_lists(case: Case) -> float:
     """The bytes in every row's list of neighbours, estimated from a sample of pairs."""
     rows, others = thin(case.X, 200), thin(case.X[1:], 5000)
-    distances = load("sklearn.metrics.pairwise_distances")(rows, others, metric=case["metric"])
+    distances = load("sklearn.metrics.pairwise_distances")(rows, others, **metric_of(case))
     # 8 bytes an index, and as much again for the stack that the clusters grow from.
     return float(16 * np.mean(distances <= case["eps"]) * case.X.shape[0] ** 2)
 

@@ -49,15 +49,6 @@ def no_more_inertia(case: Case, value: float, reference: float) -> Verdict:
     return Verdict(value <= reference * 1.001, f"inertia {value / max(reference, 1e-300) - 1:+.3%}")
 
 
-def starting_centres(case: Case) -> Any:
-    rows = case.random_rows(case["k"])
-    if np.array_equal(rows, rows.round()):
-        # Whole numbers such as pixels tie exactly. Each library's rounding would break the ties its own way,
-        # and the fits would end as much as 1% apart.
-        rows += np.random.default_rng(case.seed).uniform(-0.05, 0.05, rows.shape)
-    return rows
-
-
 def fit(case: Case, estimator: Any, **params: Any) -> Trial:
     return Trial(
         lambda: estimator(n_clusters=case["k"], **params).fit(case.given, sample_weight=case.weights),
@@ -66,11 +57,11 @@ def fit(case: Case, estimator: Any, **params: Any) -> Trial:
 
 
 def lloyd(path: str, case: Case) -> Trial:
-    return fit(case, load(path), init=starting_centres(case), n_init=1, max_iter=case["iters"], tol=0)
+    return fit(case, load(path), init=case.random_rows(case["k"]), n_init=1, max_iter=case["iters"], tol=0)
 
 
 def faiss_lloyd(case: Case, spherical: bool = False) -> Trial:
-    kmeans, start, (n, d) = load("faiss.Kmeans"), starting_centres(case), case.X.shape
+    kmeans, start, (n, d) = load("faiss.Kmeans"), case.random_rows(case["k"]), case.X.shape
 
     def run() -> Any:
         # faiss subsamples above the first limit and warns below the second.
@@ -84,13 +75,13 @@ def faiss_lloyd(case: Case, spherical: bool = False) -> Trial:
 
 
 def covey_cosine(case: Case) -> Trial:
-    start = {"init": starting_centres(case), "n_init": 1, "max_iter": case["iters"], "tol": 0}
+    start = {"init": case.random_rows(case["k"]), "n_init": 1, "max_iter": case["iters"], "tol": 0}
     run = fit(case, load(COVEY), metric="cosine", **start).run
     return Trial(run, lambda model: cosine_inertia(case, model.cluster_centers_))
 
 
 def native_lloyd(case: Case) -> Trial:
-    start, centres = starting_centres(case).astype(float), np.empty((case["k"], case.X.shape[1]))
+    start, centres = case.random_rows(case["k"]).astype(float), np.empty((case["k"], case.X.shape[1]))
     run = native.call("lloyd", case, centres, start, case["k"], case["iters"])
     return Trial(run, partial(inertia, case))
 
@@ -101,7 +92,7 @@ def native_fit(name: str, case: Case) -> Trial:
 
 
 def native_predict(case: Case) -> Trial:
-    labels, centres = np.empty(case.X.shape[0], np.int32), starting_centres(case).astype(float)
+    labels, centres = np.empty(case.X.shape[0], np.int32), case.random_rows(case["k"]).astype(float)
     return Trial(native.call("nearest_centers", case, labels, centres, case["k"]))
 
 
@@ -143,7 +134,7 @@ def covey_refine(case: Case) -> Trial:
 
 def fitted(path: str, case: Case) -> Any:
     """The same model in every library: fitted to k rows, each of which stays its own centre."""
-    centres = starting_centres(case)
+    centres = case.random_rows(case["k"])
     rows = case.laid_out(np.repeat(centres, 2, axis=0))  # sklearnex needs more rows than clusters
     return load(path)(n_clusters=case["k"], init=centres, n_init=1, max_iter=1).fit(rows)
 

@@ -30,6 +30,7 @@ def call(name: str, case: Case, out: Any, *arguments: Any) -> Callable[[], Any]:
     X, weights = case.given, None if case.weights is None else case.weights.ctypes.data
     strides = (stride // X.itemsize for stride in X.strides)
     points = Points(X.ctypes.data, weights, case.single, *X.shape, *strides)
+    points.case = case  # keeps the rows and the weights alive
     values = [ctypes.byref(points), *map(_as_c, (out, *arguments))]
 
     def run() -> Any:
