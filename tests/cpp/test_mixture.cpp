@@ -6,8 +6,8 @@
 
 #include "covey/mixture.hpp"
 #include "hard_points.hpp"
-#include "mixture/factor.hpp"
 #include "mixture/summarise.hpp"
+#include "search/cholesky.hpp"
 
 using namespace hard_points;
 using covey::CovarianceType;

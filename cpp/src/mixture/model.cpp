@@ -7,7 +7,7 @@
 
 #include "core/checks.hpp"
 #include "core/polling.hpp"
-#include "mixture/factor.hpp"
+#include "search/cholesky.hpp"
 
 namespace covey {
 namespace {

@@ -5,8 +5,8 @@
 
 #include "core/machine.hpp"
 #include "core/random.hpp"
-#include "mixture/factor.hpp"
 #include "mixture/model.hpp"
+#include "search/cholesky.hpp"
 
 namespace covey {
 namespace {

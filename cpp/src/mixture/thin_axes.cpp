@@ -4,8 +4,8 @@
 #include <numeric>
 
 #include "core/rows.hpp"
-#include "mixture/factor.hpp"
 #include "mixture/model.hpp"
+#include "search/cholesky.hpp"
 
 namespace covey {
 namespace {

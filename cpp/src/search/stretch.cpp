@@ -7,6 +7,7 @@
 
 #include "core/checks.hpp"
 #include "core/rows.hpp"
+#include "search/cholesky.hpp"
 #include "search/row_pairs.hpp"
 #include "search/sample.hpp"
 #include "simd/pair_kernels.hpp"
@@ -71,31 +72,22 @@ double Stretch::extent(const DataView& points, Team& team) const {
 std::optional<double> Stretch::factorise(Team& team) {
   const std::size_t cols = scales_.size();
   std::vector<double>& form = formula_.values;
-  Matrix<double> factor(cols, cols);
-  Matrix<double> inverse(cols, cols);  // of the factor, transposed
   for (std::size_t i = 0; i < cols; ++i) {
-    const double* row = factor.row(i);
-    for (std::size_t j = 0; j <= i; ++j) {
+    for (std::size_t j = 0; j < i; ++j)
       form[i * cols + j] = form[j * cols + i] = (form[i * cols + j] + form[j * cols + i]) / 2;
-      const double rest = form[i * cols + j] - std::transform_reduce(row, row + j, factor.row(j), 0.0);
-      if (j == i && !(rest > 0)) return std::nullopt;
-      factor(i, j) = j == i ? std::sqrt(rest) : rest / factor(j, j);
-    }
-    for (std::size_t j = 0; j <= i; ++j)
-      inverse(j, i) =
-          ((j == i ? 1 : 0) - std::transform_reduce(row + j, row + i, inverse.row(j) + j, 0.0)) / row[i];
     team.poll();
   }
+  Matrix<double> factor(cols, cols);
+  if (!factor_precision(form.data(), cols, factor.row(0), team)) return std::nullopt;
   panels_.assign(round_up(cols, kPanelRows) * cols, 0.0);
   for (std::size_t j = 0; j < cols; ++j) {
-    for (std::size_t k = 0; k <= j; ++k)
+    for (std::size_t k = j; k < cols; ++k)
       panels_[(k / kPanelRows * cols + j) * kPanelRows + k % kPanelRows] = factor(j, k);
   }
+  Matrix<double> covariance(cols, cols);
+  covariance_of(factor.row(0), cols, covariance.row(0), team);
   double gain = 0;
-  for (std::size_t j = 0; j < cols; ++j) {
-    const double* row = inverse.row(j);
-    gain += scales_[j] * std::sqrt(std::inner_product(row + j, row + cols, row + j, 0.0));
-  }
+  for (std::size_t j = 0; j < cols; ++j) gain += scales_[j] * std::sqrt(covariance(j, j));
   return gain;
 }
 

@@ -42,7 +42,7 @@ class Stretch {
   double error_ = 0;
   std::vector<double> origin_;  // amid the rows, so that an offset costs no digits
   std::vector<double> scales_;  // the length of a unit step along each column
-  Buffer<double> panels_;       // the columns of Cholesky's lower triangle, unless the map is diagonal
+  Buffer<double> panels_;       // the columns of the Cholesky factor, unless the map is diagonal
 };
 
 /// A space for work that needs distances only to within rounding: that of the mapped rows if the metric is a

@@ -1,6 +1,6 @@
 // Gaussian elimination turns [A | I] into [R | R⁻ᵀ], where Rᵀ R = A. Nearly all of it is adding outer
-// products of finished rows to later ones, which is the M step's kernel.
-#include "mixture/factor.hpp"
+// products of finished rows to later ones, which is the kernel of EM's M step.
+#include "search/cholesky.hpp"
 
 #include <algorithm>
 #include <cmath>
