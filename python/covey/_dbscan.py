@@ -3,16 +3,24 @@
 from __future__ import annotations
 
 import operator
+import warnings
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import ClusterMixin
+from sklearn.exceptions import EfficiencyWarning
 
 from . import _covey
 from ._base import Estimator
 from ._data import Data, Labels, as_data, as_weights, is_sparse
 from ._metric import CoreMetric, core_metric, metric_options
+
+_MANY_FOR_CALLS = 5000
+_CALLS_WARNING = (
+    "A callable metric may be called for every pair of rows. If it obeys the triangle inequality, pass "
+    "algorithm='ball_tree', which saves most of the calls; if not, algorithm='brute' silences this warning."
+)
 
 
 class DBSCAN(ClusterMixin, Estimator):
@@ -97,6 +105,8 @@ class DBSCAN(ClusterMixin, Estimator):
         data = self._fit_input(X)
         params = metric_options(self.metric, data.values, self.metric_params)
         metric = self._trusted(core_metric(self.metric, data.values, p=self.p, params=params))
+        if metric.between is not None and self.algorithm == "auto" and len(data.values) > _MANY_FOR_CALLS:
+            warnings.warn(_CALLS_WARNING, EfficiencyWarning, stacklevel=2)
         labels, cores, components = self._call_fit(
             _covey.dbscan, data, as_weights(sample_weight, data), metric, self.__dict__
         )

@@ -5,6 +5,7 @@
 #include "covey/covey.hpp"
 #include "hard_points.hpp"
 #include "k_distance/strategies.hpp"
+#include "search/shortlists.hpp"
 
 using covey::Matrix;
 using covey::MetricKind;
@@ -49,6 +50,21 @@ TEST_CASE("a tree and all pairs find the same k-distances under a metric that is
                                                                 {MetricKind::minkowski, 2.5}}) {
     const covey::Space space(points, metric, team);
     CHECK(covey::k_distance::by_tree(space, 9, 1, team) == covey::k_distance::by_tiles(space, 9, true, team));
+  }
+}
+
+TEST_CASE("selection agrees with sorting, whatever the ties") {
+  std::mt19937 random(1);
+  for (const size_t count : {1, 7, 8, 33, 100, 1500}) {
+    for (const unsigned levels : {1U, 3U, 100000U}) {
+      std::vector<double> values(count);
+      for (double& value : values)
+        value = random() % 9 == 0 ? HUGE_VAL : static_cast<double>(random() % levels) - 1;
+      std::vector<double> sorted = values;
+      std::sort(sorted.begin(), sorted.end());
+      for (size_t k = 1; k <= count; k += 1 + count / 20)
+        CHECK(covey::kth_least(values.data(), count, k) == sorted[k - 1]);
+    }
   }
 }
 

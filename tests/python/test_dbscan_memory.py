@@ -11,6 +11,7 @@ from child_process import linux_only, peak_growths
         (12_000, 256, 6.1, "euclidean", 0),
         (40_000, 200, 10, "euclidean", 1e4),
         (600_000, 16, 0.5, "cosine", 0),
+        (12_000, 400, 0.3, "cosine", 0),
     ],
 )
 def test_memory_stays_within_its_bound(rows, cols, eps, metric, gap):

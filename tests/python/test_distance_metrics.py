@@ -10,6 +10,7 @@ import sklearn.metrics
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.spatial import distance
 from scipy.spatial.distance import cdist
+from sklearn.exceptions import EfficiencyWarning
 
 import covey
 from covey.metrics import silhouette_samples
@@ -139,6 +140,11 @@ def test_a_callable_is_only_trusted_with_the_triangle_inequality_on_request():
         return len(calls)
 
     assert fit(1, "ball_tree") < fit(4, "auto") / 5
+
+
+def test_many_rows_under_a_callable_get_a_hint():
+    with pytest.warns(EfficiencyWarning, match="ball_tree"), pytest.raises(ZeroDivisionError):
+        covey.DBSCAN(metric=lambda a, b: 1 / 0).fit(np.zeros((6000, 1)))
 
 
 def test_a_callable_may_raise_or_take_sparse_rows():

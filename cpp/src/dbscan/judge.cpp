@@ -32,6 +32,8 @@ Located::Located(const Space& space, bool is_rounded, const std::optional<Stretc
   const auto locate = [&](auto& storage) {
     return stretch ? stretch->apply(space.points(), storage, team) : space.coordinates(storage, team);
   };
+  if (is_rounded)
+    floats_.reserve(round_up(space.rows(), kLeafRows) * space.dims());  // for a tree to take over
   coordinates_ = is_rounded ? locate(floats_) : locate(doubles_);
 }
 

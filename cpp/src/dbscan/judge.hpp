@@ -24,6 +24,8 @@ class Located {
   void make_rows_contiguous(Team& team);
   /// Frees the coordinates, if they are a copy.
   void release();
+  /// The same, but a float32 copy goes to the caller.
+  Buffer<float> take_floats() { return std::move(floats_); }
 
  private:
   const Space* space_;

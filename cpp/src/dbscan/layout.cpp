@@ -51,13 +51,16 @@ bool has_piles(const FlatTree<float>& tree) {
 
 // Float32 rows go into the tree unchanged, so they serve at any extent. Others are rounded about their
 // middle.
-std::optional<Layout<float>> rounded_layout(const DataView& points, const Shell& exact, bool is_forced,
+std::optional<Layout<float>> rounded_layout(Located& located, const Shell& exact, bool is_forced,
                                             Team& team) {
+  const DataView points = located.coordinates();
   const bool is_unchanged = points.is_float32();
   std::vector<double> origin = is_unchanged ? std::vector<double>(points.cols()) : middle_of(points);
   const double tolerable = is_forced ? 1e20 : kTolerableError * exact.outer;
   if (!is_unchanged && 0x1p-24 * sampled_radius(points, origin) > tolerable) return std::nullopt;
-  FlatTree<float> tree(points, team, origin.data());
+  Buffer<float> copy = is_forced && points.cols() > 16 ? located.take_floats() : Buffer<float>();
+  FlatTree<float> tree = copy.empty() ? FlatTree<float>(points, team, origin.data())
+                                      : FlatTree<float>(std::move(copy), points.cols(), team);
   const double error =
       0x1p-24 *
       reduced_length(exact.norm == Norm::l2 ? Norm::lp : exact.norm, 2, tree.cols(), [&](std::size_t j) {
@@ -99,14 +102,14 @@ std::optional<Placement> place(const Space& space, double eps, Team& team) {
   return Placement{Located(space, is_rounded, stretch, team), is_rounded, std::move(stretch), shell};
 }
 
-std::optional<Layout<float>> float32_layout(const Placement& placed, const Strategy& strategy, Team& team) {
+std::optional<Layout<float>> float32_layout(Placement& placed, const Strategy& strategy, Team& team) {
   const DataView& points = placed.located.coordinates();
   const Shell& exact = placed.shell;
   // Outside this range, float32 squares near the radius would overflow or lose digits.
   const bool is_moderate = exact.outer > 1e-12 && exact.outer < 1e12 && points.cols() < 100000;
   if (!strategy.is_float32.value_or(true) || exact.norm == Norm::lp || !is_moderate) return std::nullopt;
   if (std::optional<Layout<float>> layout = projected_layout(points, exact, strategy, team)) return layout;
-  return rounded_layout(points, exact, strategy.is_float32.value_or(placed.is_rounded), team);
+  return rounded_layout(placed.located, exact, strategy.is_float32.value_or(placed.is_rounded), team);
 }
 
 }  // namespace covey::density

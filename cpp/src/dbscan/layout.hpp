@@ -34,7 +34,7 @@ struct Layout {
   std::optional<Projection> projection;
 };
 
-/// Empty if float32 would leave too many doubts.
-std::optional<Layout<float>> float32_layout(const Placement& placed, const Strategy& strategy, Team& team);
+/// Empty if float32 would leave too many doubts. The tree may take over the placement's coordinates.
+std::optional<Layout<float>> float32_layout(Placement& placed, const Strategy& strategy, Team& team);
 
 }  // namespace covey::density

@@ -1,4 +1,9 @@
 // DBSCAN in three sweeps: count neighbours to find the cores, join the cores, and attach the border rows.
+//
+// The sweeps ask a *Reach* for tiles of neighbours. A tree's reach compares cheap coordinates (a *Layout* of
+// the *Located* rows, perhaps behind a *Sieve*) with the two radii of a *Shell*, and a *Judge* settles what
+// falls between them. A *Tally* counts each row's neighbours, in the fixed point of a *Quota* if they have
+// weights.
 #pragma once
 
 #include <atomic>

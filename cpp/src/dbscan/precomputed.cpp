@@ -7,7 +7,7 @@
 
 #include "core/rows.hpp"
 #include "dbscan/passes.hpp"
-#include "simd/measure_kernels.hpp"
+#include "simd/select_kernels.hpp"
 
 namespace covey::density {
 namespace {

@@ -3,7 +3,7 @@
 #include <numeric>
 #include <vector>
 
-#include "simd/measure_kernels.hpp"
+#include "simd/select_kernels.hpp"
 
 namespace covey::density {
 namespace {

@@ -50,6 +50,7 @@ class TypedReach final : public TreeReach {
   bool is_lazy() const override { return true; }
 
   bool may_touch(TreeNode a, TreeNode b) const override {
+    if (a.leaves + b.leaves <= kBlockLeaves) return true;  // Comparing the leaves' boxes is as quick.
     if (norm_ == Norm::lp) return may_touch_by_kernel(a, b);
     return reduced_length(norm_, 0, ball_.cols, [&](std::size_t j) {
              return std::max({double{tree_.lower(a)[j]} - tree_.upper(b)[j],
@@ -177,10 +178,10 @@ class TypedReach final : public TreeReach {
 
   void scan(const Panel& from, Mask rows, std::uint32_t to, Worker& worker) const {
     if (ball_.cols > (norm_ == Norm::lp ? 16 : 512)) worker.team->poll();
-    const T* box = tree_.lower({leaf_ids_[to], to, 1});
+    const T* box = ball_.cols <= kMostBoxedColumns ? tree_.lower({leaf_ids_[to], to, 1}) : nullptr;
     if constexpr (std::is_same_v<T, float>) {
       if (sieve_) {
-        if (ball_.cols <= kMostBoxedColumns) rows &= kernels_.near_box(from.ball, from.values, box);
+        if (box != nullptr) rows &= kernels_.near_box(from.ball, from.values, box);
         sieve_->scan(from.ball, from.coarse, rows, to, lanes(to), worker.scan);
         if (!worker.scan.has_doubts) return;
         rows = worker.scan.rows;

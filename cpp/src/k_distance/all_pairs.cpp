@@ -5,7 +5,7 @@
 #include "k_distance/strategies.hpp"
 #include "search/block_pairs.hpp"
 #include "search/row_pairs.hpp"
-#include "simd/measure_kernels.hpp"
+#include "simd/select_kernels.hpp"
 
 namespace covey::k_distance {
 namespace {
@@ -22,7 +22,7 @@ class Neighbours {
  public:
   /// Without a screen, every pair is measured.
   Neighbours(const PairTiles& tiles, const std::optional<Screen>& screen, RowRange rows, std::size_t k)
-      : tiles_(tiles), first_(rows.begin), exact_(rows.size(), k - 1, k / 2 + 1, 0, kInfinity) {
+      : tiles_(tiles), first_(rows.begin), exact_(rows.size(), k - 1, k / 2 + 1, 0) {
     if (screen) screened_.emplace(*screen, rows, k - 1, exact_);
   }
 
@@ -67,7 +67,7 @@ class Neighbours {
 
   const PairTiles& tiles_;
   std::size_t first_;
-  Shortlists<double> exact_;
+  Shortlists exact_;
   std::optional<ScreenedLists> screened_;
 };
 
@@ -83,7 +83,8 @@ std::vector<double> by_tiles(const Space& space, std::size_t k, bool is_symmetri
   if (is_symmetric) {
     all.emplace(tiles, screen, RowRange{0, rows}, k);
     const std::size_t unit = rows < 2048 ? 64 : 256;
-    const Blocks blocks{rows, std::min<std::size_t>(round_up(rows / 16 + 1, unit), 2048)};
+    const std::size_t parts = space.points().is_sparse() ? 8 : 16;  // An index is searched for each block.
+    const Blocks blocks{rows, std::min<std::size_t>(round_up(rows / parts + 1, unit), 32768 / parts)};
     for_each_block_pair(blocks, "measuring pairs", team,
                         [&](RowRange first, RowRange second, std::size_t worker) {
                           all->offer(first, second, first.begin != second.begin, scratch[worker]);
@@ -106,7 +107,7 @@ std::vector<double> by_matrix(const DataView& distances, std::size_t k, Team& te
   std::vector<double> found = result_vector<double>(distances.rows(), team);
   const Blocks blocks{found.size(), rows_per_task(distances.is_sparse() ? 64 * k : found.size())};
   team.for_blocks(blocks, [&](std::size_t begin, std::size_t end, std::size_t) {
-    Shortlists<double> list(1, k - 1, k, 0, kInfinity);
+    Shortlists list(1, k - 1, k, 0);
     for (std::size_t row = begin; row < end; ++row, list.clear()) {
       for_each_value(distances, row, [&](std::size_t column, double distance) {
         if (column != row) list.offer(0, distance);

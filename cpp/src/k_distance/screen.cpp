@@ -1,15 +1,38 @@
 #include "k_distance/screen.hpp"
 
 #include <array>
+#include <cstring>
 #include <limits>
 
 #include "core/bits.hpp"
-#include "simd/measure_kernels.hpp"
+#include "simd/select_kernels.hpp"
 
 namespace covey::k_distance {
 namespace {
 
 constexpr float kNoLimit = std::numeric_limits<float>::infinity();
+
+template <class To, class From>
+To from_bits(From value) {
+  To same;
+  std::memcpy(&same, &value, sizeof same);
+  return same;
+}
+
+// Adding one to the exponent keeps a bound of 0 from making a subnormal number.
+constexpr std::uint32_t kExponentStep = 1U << 20;
+
+double candidate_of(float lower, std::size_t row) {
+  const std::uint32_t bits = from_bits<std::uint32_t>(lower > 0 ? lower : 0.0F) + kExponentStep;
+  return from_bits<double>(std::uint64_t{bits} << 32 | row);
+}
+
+float lower_of(double candidate) {
+  return from_bits<float>(static_cast<std::uint32_t>(from_bits<std::uint64_t>(candidate) >> 32) -
+                          kExponentStep);
+}
+
+std::size_t row_of(double candidate) { return from_bits<std::uint64_t>(candidate) & 0xFFFFFFFF; }
 
 Frame frame_of(const Space& space) {
   const std::vector<std::size_t> picks = Frame::sample_rows(space.rows());
@@ -36,8 +59,7 @@ Screen::Screen(const Space& given, Team& team)
   tiles.assign(rows, space.rows(), dims, frame, &team);
 }
 
-ScreenedLists::ScreenedLists(const Screen& screen, RowRange rows, std::size_t length,
-                             Shortlists<double>& exact)
+ScreenedLists::ScreenedLists(const Screen& screen, RowRange rows, std::size_t length, Shortlists& exact)
     : screen_(screen),
       first_(rows.begin),
       length_(length),
@@ -87,18 +109,17 @@ bool ScreenedLists::offer(RowRange rows, RowRange columns, bool is_mirrored, Scr
   for (std::size_t row = rows.begin; row < rows.end; ++row) {
     for_each_word(row, [&](std::size_t first, const float* bounds, std::uint32_t word) {
       for_each_bit(word, [&](std::uint32_t bit) {
-        if (first + bit != row)
-          add(row - first_, {bounds[bit], static_cast<std::uint32_t>(first + bit)}, scratch);
-        if (is_mirrored) add(first + bit - first_, {bounds[bit], static_cast<std::uint32_t>(row)}, scratch);
+        if (first + bit != row) add(row - first_, bounds[bit], first + bit, scratch);
+        if (is_mirrored) add(first + bit - first_, bounds[bit], row, scratch);
       });
     });
   }
   return true;
 }
 
-void ScreenedLists::add(std::size_t list, Candidate candidate, Scratch& scratch) {
-  candidates(list)[sizes_[list]] = candidate;
-  sizes_[list] += candidate.lower <= limits_[list] ? 1 : 0;
+void ScreenedLists::add(std::size_t list, float lower, std::size_t row, Scratch& scratch) {
+  candidates(list)[sizes_[list]] = candidate_of(lower, row);
+  sizes_[list] += lower <= limits_[list] ? 1 : 0;
   if (sizes_[list] < room_) return;
   trim(list);
   if (sizes_[list] <= room_ - room_ / 4) return;
@@ -108,14 +129,10 @@ void ScreenedLists::add(std::size_t list, Candidate candidate, Scratch& scratch)
 
 // Returns the k-th least lower bound.
 float ScreenedLists::trim(std::size_t list) {
-  Candidate* first = candidates(list);
-  Candidate* last = first + sizes_[list];
-  select_nth(first, first + length_ - 1, last);
-  const float lower = first[length_ - 1].lower;
-  const float limit = limits_[list] = std::min(limits_[list], upper_from(lower, list));
-  last =
-      partition_evenly(first + length_, last, [&](const Candidate& other) { return other.lower <= limit; });
-  sizes_[list] = static_cast<std::uint32_t>(last - first);
+  const float lower = lower_of(kth_least(candidates(list), sizes_[list], length_));
+  limits_[list] = std::min(limits_[list], upper_from(lower, list));
+  sizes_[list] = static_cast<std::uint32_t>(simd::kernels<simd::SelectKernels>().keep_below(
+      candidates(list), sizes_[list], candidate_of(limits_[list], 0xFFFFFFFF)));
   return lower;
 }
 
@@ -130,7 +147,7 @@ void ScreenedLists::measure(std::size_t list, Scratch& scratch) {
   for (std::size_t next = 0; next < sizes_[list] && exact_.bound(list) > 0; next += kWays) {
     const std::size_t count = std::min(kWays, sizes_[list] - next);
     for (std::size_t way = 0; way < count; ++way) {
-      const std::size_t row = candidates(list)[next + way].row;
+      const std::size_t row = row_of(candidates(list)[next + way]);
       screen_.space.write_coordinates({row, row + 1}, others + way * dims);
     }
     std::array<double, kWays> sums{};
@@ -158,10 +175,8 @@ void ScreenedLists::finish(std::size_t row, Scratch& scratch) {
   const float kth_lower = sizes_[list] >= length_ ? trim(list) : kNoLimit;
   if (has_exact_[list] == 0) {
     Candidate* first = candidates(list);
-    const auto doubtful = static_cast<std::uint32_t>(
-        partition_evenly(first, first + sizes_[list],
-                         [&](const Candidate& other) { return upper_from(other.lower, list) >= kth_lower; }) -
-        first);
+    const auto is_nearer = [&](Candidate other) { return upper_from(lower_of(other), list) < kth_lower; };
+    const auto doubtful = std::remove_if(first, first + sizes_[list], is_nearer) - first;
     for (; sizes_[list] > doubtful; --sizes_[list]) exact_.offer(list, 0);
   }
   measure(list, scratch);

@@ -34,7 +34,7 @@ class ScreenedLists {
     Buffer<double> rows;
   };
 
-  ScreenedLists(const Screen& screen, RowRange rows, std::size_t length, Shortlists<double>& exact);
+  ScreenedLists(const Screen& screen, RowRange rows, std::size_t length, Shortlists& exact);
 
   /// Offers each pair to its row, and to its column too if `is_mirrored`. It does nothing, and returns false,
   /// if float32 cannot tell much of the tile apart.
@@ -47,23 +47,19 @@ class ScreenedLists {
   void finish(std::size_t row, Scratch& scratch);
 
  private:
-  struct Candidate {
-    float lower;
-    std::uint32_t row;
-
-    bool operator<(const Candidate& other) const { return lower < other.lower; }
-  };
+  /// A lower bound's bits and then a row's, which as a double order by the bound.
+  using Candidate = double;
 
   Candidate* candidates(std::size_t list) { return candidates_.data() + list * room_; }
   float upper_from(float lower, std::size_t list) const;
   bool vouches_for(RowRange range) const;
-  void add(std::size_t list, Candidate candidate, Scratch& scratch);
+  void add(std::size_t list, float lower, std::size_t row, Scratch& scratch);
   float trim(std::size_t list);
   void measure(std::size_t list, Scratch& scratch);
 
   const Screen& screen_;
   std::size_t first_, length_, room_;
-  Shortlists<double>& exact_;
+  Shortlists& exact_;
   Buffer<Candidate> candidates_;
   Buffer<std::uint32_t> sizes_;
   Buffer<float> limits_;        // no greater lower bound can matter

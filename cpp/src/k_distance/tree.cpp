@@ -11,10 +11,7 @@ namespace {
 class LeafSearch {
  public:
   LeafSearch(const FlatTree<double>& tree, const Space& space, std::size_t k, Team& team)
-      : tree_(tree),
-        space_(space),
-        walk_(tree, space, team),
-        lists_(kLeafRows, k - 1, k, kLeafRows, kInfinity) {}
+      : tree_(tree), space_(space), walk_(tree, space, team), lists_(kLeafRows, k - 1, k, kLeafRows) {}
 
   void find(std::size_t leaf, double* distances) {
     const std::uint32_t* own_rows = tree_.order().data() + leaf * kLeafRows;
@@ -41,7 +38,7 @@ class LeafSearch {
   const FlatTree<double>& tree_;
   const Space& space_;
   PacketWalk walk_;
-  Shortlists<double> lists_;
+  Shortlists lists_;
 };
 
 }  // namespace

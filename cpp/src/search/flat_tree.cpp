@@ -2,6 +2,7 @@
 
 #include <array>
 #include <numeric>
+#include <utility>
 
 #include "core/machine.hpp"
 
@@ -32,6 +33,39 @@ FlatTree<T>::FlatTree(const DataView& points, Team& team, const double* origin)
                       is_finished[top.id] = 1;
                     });
   enclose_unfinished(root(), is_finished);
+}
+
+template <class T>
+FlatTree<T>::FlatTree(Buffer<T> values, std::size_t cols, Team& team)
+    : rows_(values.size() / cols),
+      cols_(cols),
+      order_(tree_order<T>(MatrixView<T>{values.data(), rows_, cols}, kLeafRows, team)),
+      panels_(std::move(values)),
+      boxes_(2 * cols_ * nodes() + simd::kMaxLanes, T{0}) {
+  panels_.resize(leaves() * kLeafRows * cols_);
+  const auto row = [&](std::size_t i) { return panels_.data() + i * cols_; };
+  std::vector<bool> is_placed(rows_);
+  for (std::size_t start = 0, steps = 0; start < rows_; ++start) {  // Each cycle of the order in turn.
+    for (std::size_t at = start; !is_placed[at]; at = order_[at]) {
+      is_placed[at] = true;
+      if (order_[at] != start) std::swap_ranges(row(at), row(at + 1), row(order_[at]));
+      if (++steps % 64 == 0) team.poll();
+    }
+  }
+  std::vector<TreeNode> all_leaves;
+  list_subtrees(root(), 1, all_leaves);
+  std::array<std::uint32_t, kLeafRows> picks;
+  std::iota(picks.begin(), picks.end(), 0);
+  PerWorker<Buffer<T>> copies(team.size());
+  team.for_each(all_leaves.size(), [&](std::size_t task, std::size_t worker) {
+    const TreeNode leaf = all_leaves[task];
+    const std::size_t count = end(leaf) - begin(leaf);
+    copies[worker].assign(row(begin(leaf)), row(end(leaf)));
+    write_leaf(leaf, {copies[worker].data(), count, cols_}, picks.data(), count);
+  });
+  for_each_node_upward(root(), [&](TreeNode node) {
+    if (!node.is_leaf()) enclose_children(node);
+  });
 }
 
 template <class T>

@@ -45,6 +45,10 @@ class FlatTree {
   /// given, `origin` is subtracted from each before it is rounded to T.
   FlatTree(const DataView& points, Team& team, const double* origin = nullptr);
 
+  /// Takes over rows in C order, and makes the same tree of them in place. That is slower on narrow rows.
+  /// Their buffer should have the capacity for a whole number of leaves.
+  FlatTree(Buffer<T> values, std::size_t cols, Team& team);
+
   std::size_t rows() const { return rows_; }
   std::size_t cols() const { return cols_; }
   std::size_t leaves() const { return ceil_div(rows(), kLeafRows); }

@@ -4,7 +4,6 @@
 #include <array>
 #include <limits>
 #include <numeric>
-#include <optional>
 
 #include "core/bits.hpp"
 #include "core/checks.hpp"
@@ -16,15 +15,6 @@ namespace covey {
 namespace {
 
 using Mask = PacketWalk::Mask;
-
-struct Candidate {
-  double reduced;
-  std::uint32_t row;
-
-  bool operator<(const Candidate& other) const {  // The operators on bits take no branch.
-    return (int{reduced < other.reduced} | (int{reduced == other.reduced} & int{row < other.row})) != 0;
-  }
-};
 
 // Up to 32 queries.
 struct Packet {
@@ -79,23 +69,20 @@ class KdTree::Index {
                     });
   }
 
-  void search_nearest(const Packet& packet, Shortlists<Candidate>& lists) const {
-    lists.clear();
+  void search_nearest(const Packet& packet, std::vector<NearestList>& lists) const {
+    for (NearestList& list : lists) list.clear();
     packet.walk.limits.fill(std::numeric_limits<double>::infinity());
     packet.walk.run(
         packet.panel, packet.count,
         [&](TreeNode node, Mask lanes, const PacketWalk::Lanes& bounds) {
           for_each_bit(lanes, [&](std::uint32_t lane) {
-            lanes ^= Mask{!(Candidate{bounds[lane], first_rows_[node.id]} < lists.bound(lane))} << lane;
+            lanes ^= Mask{!lists[lane].may_take(bounds[lane], first_rows_[node.id])} << lane;
           });
           return lanes;
         },
         [&](std::uint32_t lane, const std::uint32_t* rows, Mask found, const double* reduced) {
-          lists.append(lane, [&](Candidate* out) {
-            for_each_bit(found, [&](std::uint32_t other) { *out++ = {reduced[other], rows[other]}; });
-            return out;
-          });
-          packet.walk.limits[lane] = lists.bound(lane).reduced;
+          lists[lane].append(reduced, rows, found);
+          packet.walk.limits[lane] = lists[lane].bound();
         });
   }
 
@@ -160,22 +147,18 @@ NearestRows KdTree::nearest(const DataView& queries, std::size_t k, const Execut
   require_room_for_result(12.0 * static_cast<double>(queries.rows()) * static_cast<double>(k));
   NearestRows result{{queries.rows(), k}, {queries.rows(), k}};
   Team team(execution);
-  const Candidate none{std::numeric_limits<double>::infinity(), std::numeric_limits<std::uint32_t>::max()};
-  PerWorker<std::optional<Shortlists<Candidate>>> all_lists(team.size());
+  PerWorker<std::vector<NearestList>> all_lists(team.size());
   index_->for_each_packet(queries, team, [&](const Packet& packet) {
-    std::optional<Shortlists<Candidate>>& lists = all_lists[packet.worker];
-    if (!lists) lists.emplace(std::min(kLeafRows, queries.rows()), k, k, kLeafRows, none);
-    index_->search_nearest(packet, *lists);
+    std::vector<NearestList>& lists = all_lists[packet.worker];
+    while (lists.size() < packet.count) lists.emplace_back(k);
+    index_->search_nearest(packet, lists);
     for (std::size_t lane = 0; lane < packet.count; ++lane) {
       const std::size_t query = packet.numbers[lane];
-      require(lists->trim(lane) < none, "The metric is not defined between query ", query, " and ", k,
-              " rows.");
-      Candidate* best = lists->values(lane);
-      std::sort(best, best + k);
-      for (std::size_t rank = 0; rank < k; ++rank) {
-        result.rows(query, rank) = static_cast<std::int32_t>(best[rank].row);
-        result.distances(query, rank) = index_->geometry().distance_from(best[rank].reduced);
-      }
+      double* distances = result.distances.row(query);
+      require(lists[lane].write(distances, result.rows.row(query)),
+              "The metric is not defined between query ", query, " and ", k, " rows.");
+      for (std::size_t rank = 0; rank < k; ++rank)
+        distances[rank] = index_->geometry().distance_from(distances[rank]);
       if (k > 1024) team.poll();
     }
   });

@@ -9,6 +9,7 @@
 #include "search/flat_tree.hpp"
 #include "search/space.hpp"
 #include "simd/measure_kernels.hpp"
+#include "simd/select_kernels.hpp"
 
 namespace covey {
 

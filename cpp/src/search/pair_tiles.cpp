@@ -51,10 +51,9 @@ void reduced_to_panel(const Geometry& geometry, const double* rows, std::size_t 
                                                            stride);
   }
   const auto& kernels = simd::kernels<simd::PairKernels>();
-  auto kernel = kernels.exact[static_cast<int>(norm)];
-  if (norm == Norm::l2 && rounding != Rounding::reference)
-    kernel = rounding == Rounding::expanded && cols >= kWideColumns ? kernels.expanded_l2 : kernels.fused_l2;
-  kernel(rows, count, cols, panel, out, stride);
+  const bool is_fused = norm == Norm::l2 && rounding == Rounding::fused;
+  (is_fused ? kernels.fused_l2 : kernels.exact[static_cast<int>(norm)])(rows, count, cols, panel, out,
+                                                                        stride);
 }
 
 PairTiles::PairTiles(const Space& from, const Space& to, Team& team, Rounding rounding)
@@ -67,7 +66,7 @@ PairTiles::PairTiles(const Space& from, const Space& to, Team& team, Rounding ro
 std::size_t PairTiles::tile_rows() const {
   if (sparse_ || from_.kind() == MetricKind::precomputed) return 16;
   const std::size_t cost = from_.dims() * (from_.norm() == Norm::lp ? 8 : 1);
-  return std::clamp<std::size_t>((std::size_t{1} << 18) / cost, 4, 256);
+  return std::clamp<std::size_t>((std::size_t{1} << 17) / cost, 4, 256);
 }
 
 std::size_t PairTiles::tile_cols() const {

@@ -16,7 +16,6 @@ namespace covey {
 enum class Rounding {
   reference,  ///< the bits of `Geometry::reduced`
   fused,      ///< squares are added with FMA, which is faster
-  expanded,   ///< and those of wide rows come from dot products, where that keeps about 12 digits
 };
 
 /// Float64 distances under any metric, from the rows of one space to the rows of another or of the same.
@@ -79,9 +78,6 @@ class PairTiles {
 
 /// A custom metric's distance for rows `i` and `j`, unless it is NaN.
 double checked_distance(double distance, std::size_t i, std::size_t j);
-
-/// Expanded squares repay their two lengths from about this many columns.
-constexpr std::size_t kWideColumns = 96;
 
 /// Lays out up to `simd::kPanelRows` rows in C order as a panel. The last row fills the spare lanes.
 void pack_panel(const double* rows, std::size_t count, std::size_t cols, double* panel);

@@ -1,7 +1,6 @@
 #include "search/sample.hpp"
 
 #include <algorithm>
-#include <array>
 #include <cmath>
 
 #include "core/rows.hpp"
@@ -16,14 +15,19 @@ std::vector<std::size_t> sample_rows(std::size_t rows, std::size_t count, std::s
 }
 
 std::vector<double> middle_of(const DataView& points) {
-  std::array<double, 15> column;
-  const Matrix<double> sample = take_rows(points, sample_rows(points.rows(), column.size()));
-  std::vector<double> middle(sample.cols);
-  for (std::size_t j = 0; j < sample.cols; ++j) {
-    for (std::size_t i = 0; i < column.size(); ++i) column[i] = sample(i, j);
-    std::nth_element(column.begin(), column.begin() + column.size() / 2, column.end());
-    middle[j] = column[column.size() / 2];
-  }
+  const std::vector<std::size_t> picks = sample_rows(points.rows(), 9);
+  const auto median = [](double a, double b, double c) {
+    return std::max(std::min(a, b), std::min(std::max(a, b), c));
+  };
+  std::vector<double> middle(points.cols());
+  points.visit([&](const auto& view) {
+    for (std::size_t j = 0; j < view.cols; ++j) {
+      const auto from = [&](std::size_t i) {
+        return median(view(picks[i], j), view(picks[i + 3], j), view(picks[i + 6], j));
+      };
+      middle[j] = median(from(0), from(1), from(2));
+    }
+  });
   return middle;
 }
 

@@ -11,7 +11,7 @@ namespace covey {
 /// Well-spread rows, always the same ones. Skipping some gives a fresh sample.
 std::vector<std::size_t> sample_rows(std::size_t rows, std::size_t count, std::size_t skipped = 0);
 
-/// The median of each column over a sample of the rows.
+/// A rough median of each column of dense rows.
 std::vector<double> middle_of(const DataView& points);
 
 /// The distance from `origin` that holds a share of a sample of the rows.

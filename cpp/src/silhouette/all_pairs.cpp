@@ -110,8 +110,9 @@ class Band {
 
 Standings from_each_pair(const SortedRows& sorted, Team& team) {
   const Clusters& clusters = sorted.clusters();
+  const std::size_t least = sorted.dims() >= 64 && clusters.rows() < 1024 ? 128 : 256;  // two tasks a round
   const Blocks blocks{clusters.rows(),
-                      std::clamp<std::size_t>(round_up(clusters.rows() / 24, kPanelRows), 256, 1024)};
+                      std::clamp<std::size_t>(round_up(clusters.rows() / 24, kPanelRows), least, 1024)};
   SumTable table(clusters, team);
   PerWorker<Buffer<double>> panels(team.size(), Buffer<double>(kPanelRows * sorted.dims(), 0.0));
   PerWorker<Buffer<double>> row_sums(team.size(), Buffer<double>(blocks.size + simd::kMaxLanes, 0.0));
@@ -135,7 +136,7 @@ Standings from_each_pair(const SortedRows& sorted, Team& team) {
 }
 
 Standings from_each_tile(const Space& space, const Clusters& clusters, Team& team) {
-  const PairTiles tiles(space, space, team, Rounding::expanded);
+  const PairTiles tiles(space, space, team, Rounding::fused);
   SumTable table(clusters, team);
   PerWorker<Band> bands(team.size(), Band(space, tiles, clusters, team));
   const std::size_t least = space.metric().is_thread_safe && space.metric().distances ? kCustomTile : 64;
@@ -156,7 +157,7 @@ Standings from_each_tile(const Space& space, const Clusters& clusters, Team& tea
 }
 
 Standings from_whole_rows(const Space& space, const Clusters& clusters, Team& team) {
-  const PairTiles tiles(space, space, team, Rounding::expanded);
+  const PairTiles tiles(space, space, team, Rounding::fused);
   Standings standings(space.rows());
   PerWorker<Band> bands(team.size(), Band(space, tiles, clusters, team));
   team.for_blocks(

@@ -4,7 +4,6 @@
 
 #include "core/checks.hpp"
 #include "core/polling.hpp"
-#include "search/pair_tiles.hpp"
 #include "search/stretch.hpp"
 #include "silhouette/centroids.hpp"
 #include "silhouette/sorted_rows.hpp"
@@ -26,8 +25,7 @@ Strategy choose(const SortedRows& sorted, const Centroids& centroids, Team& team
   const auto count = static_cast<double>(sorted.clusters().count());
   const double padding =
       (1 + 8 * count / rows) * (1 + 8 * count / rows);  // Each cluster ends in a partial tile.
-  const bool is_expanded = sorted.space().kind() == MetricKind::euclidean && sorted.dims() >= kWideColumns;
-  const double tile_cost = (is_expanded ? 0.6 : 1.2) + 48 / (static_cast<double>(sorted.dims()) + 8);
+  const double tile_cost = 1.2 + 48 / (static_cast<double>(sorted.dims()) + 8);
   const bool is_symmetric = table_fits(sorted.space(), sorted.clusters());
   const double all_pairs = rows * (is_symmetric ? std::min(padding, tile_cost) / 2 : tile_cost);
   // Every row needs two whole clusters, so up to four of them leave nothing to save.

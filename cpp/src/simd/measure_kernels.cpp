@@ -81,27 +81,6 @@ Fold fold_for(Measure measure) {
   }
 }
 
-template <class T>
-COVEY_INLINE Mask word_at_most(const T* values, T limit, const T* limits = nullptr) {
-  Mask word = 0;
-  COVEY_UNROLL
-  for (size_t lane = 0; lane < kPanelRows; lane += kLanes<T>) {
-    const Vec<T> most = limits == nullptr ? Vec<T>(limit) : xsimd::max(Vec<T>(limit), load(limits + lane));
-    word |= static_cast<Mask>((load(values + lane) <= most).mask()) << lane;
-  }
-  return word;
-}
-
-template <class T>
-void at_most(const T* values, size_t count, T limit, const T* limits, Mask* words) {
-  size_t i = 0;
-  for (; i + kPanelRows <= count; i += kPanelRows)
-    *words++ = word_at_most(values + i, limit, limits == nullptr ? nullptr : limits + i);
-  if (i < count) *words = 0;
-  for (; i < count; ++i)
-    *words |= Mask{values[i] <= (limits == nullptr ? limit : greater(limit, limits[i]))} << i % kPanelRows;
-}
-
 void from_rows(const Gauge& gauge, const double* rows, size_t count, const double* panel, double* out,
                size_t stride) {
   const Fold measure = fold_for<Doubles>(gauge.measure);
@@ -174,15 +153,8 @@ constexpr MeasureKernels measure_table() {
   return {from_rows, from_panel, to_box, {near_box, scan, compare_boxes}};
 }
 
-template <class T>
-constexpr LimitKernels<T> limit_table() {
-  return {at_most<T>};
-}
-
 }  // namespace
 
 COVEY_DEFINE_KERNELS(MeasureKernels, measure_table);
-COVEY_DEFINE_KERNELS(LimitKernels<float>, limit_table<float>);
-COVEY_DEFINE_KERNELS(LimitKernels<double>, limit_table<double>);
 
 }  // namespace covey::simd

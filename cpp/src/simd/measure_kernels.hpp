@@ -34,15 +34,6 @@ struct MeasureKernels {
   ReachKernels<double>::ForNorm reach;
 };
 
-template <class T>
-struct LimitKernels {
-  /// Writes a word for every 32 values, with a bit for each that is at most `limit` or, unless that is null,
-  /// at most its own entry of `limits`.
-  void (*at_most)(const T* values, std::size_t count, T limit, const T* limits, std::uint32_t* words);
-};
-
 COVEY_DECLARE_KERNELS(MeasureKernels);
-COVEY_DECLARE_KERNELS(LimitKernels<float>);
-COVEY_DECLARE_KERNELS(LimitKernels<double>);
 
 }  // namespace covey::simd

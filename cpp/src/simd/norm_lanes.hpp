@@ -27,5 +27,17 @@ COVEY_INLINE Vec<T> first_term(Vec<T> difference) {
   return N == Norm::l2 ? difference * difference : xsimd::abs(difference);
 }
 
+/// A bit for each of 32 values that is at most `limit`, or at most its own entry of `limits`.
+template <class T>
+COVEY_INLINE std::uint32_t word_at_most(const T* values, T limit, const T* limits = nullptr) {
+  std::uint32_t word = 0;
+  COVEY_UNROLL
+  for (size_t lane = 0; lane < 32; lane += kLanes<T>) {
+    const Vec<T> most = limits == nullptr ? Vec<T>(limit) : xsimd::max(Vec<T>(limit), load(limits + lane));
+    word |= static_cast<std::uint32_t>((load(values + lane) <= most).mask()) << lane;
+  }
+  return word;
+}
+
 }  // namespace
 }  // namespace covey::simd

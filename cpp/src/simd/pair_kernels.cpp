@@ -53,55 +53,6 @@ void reduced(const double* rows, size_t count, size_t cols, const double* panel,
   for (; i < count; ++i) reduced_tile<Step, 1>(rows + i * cols, cols, panel, out + i * stride, stride);
 }
 
-double squared_length(const double* row, size_t cols) {
-  constexpr size_t kWays = 4;
-  Doubles totals[kWays] = {Doubles(0.0), Doubles(0.0), Doubles(0.0), Doubles(0.0)};
-  size_t j = 0;
-  while (j + kWays * kLanes<double> <= cols) {
-    COVEY_UNROLL
-    for (size_t v = 0; v < kWays; ++v, j += kLanes<double>)
-      totals[v] = xsimd::fma(load(row + j), load(row + j), totals[v]);
-  }
-  double total = xsimd::reduce_add((totals[0] + totals[1]) + (totals[2] + totals[3]));
-  for (; j < cols; ++j) total += row[j] * row[j];
-  return total;
-}
-
-// Rows for which ‖a‖² + ‖b‖² − 2a·b cancels too far are measured again. If most do, it stops trying.
-void expanded_l2(const double* rows, size_t count, size_t cols, const double* panel, double* out,
-                 size_t stride) {
-  constexpr size_t kVectors = kPanelRows / kLanes<double>;
-  constexpr size_t kGroup = 4;
-  constexpr double kCancellation = 1e-3;
-  Doubles lengths[kVectors];
-  for (Doubles& length : lengths) length = Doubles(0.0);
-  for (size_t at = 0; at < cols * kPanelRows; at += kPanelRows) {
-    COVEY_UNROLL
-    for (size_t v = 0; v < kVectors; ++v) {
-      const Doubles values = load(panel + at + v * kLanes<double>);
-      lengths[v] = xsimd::fma(values, values, lengths[v]);
-    }
-  }
-  for (size_t first = 0, failures = 0; first < count; first += kGroup) {
-    const size_t size = lesser(kGroup, count - first);
-    bool is_lost = failures * kGroup > 16 + first / 2;
-    if (!is_lost) reduced<AddProduct>(rows + first * cols, size, cols, panel, out + first * stride, stride);
-    for (size_t i = first; i < first + size && !is_lost; ++i) {
-      const double own = squared_length(rows + i * cols, cols);
-      for (size_t v = 0; v < kVectors; ++v) {
-        double* place = out + i * stride + v * kLanes<double>;
-        const Doubles squared = lengths[v] + own - 2.0 * load(place);
-        is_lost |= xsimd::any(squared < kCancellation * (lengths[v] + own) + 1e-290);
-        squared.store_unaligned(place);
-      }
-    }
-    if (!is_lost) continue;
-    ++failures;
-    reduced<AddDifference<Norm::l2, true>>(rows + first * cols, size, cols, panel, out + first * stride,
-                                           stride);
-  }
-}
-
 constexpr size_t kWidth = kLanes<float>;
 constexpr size_t kScreenRows = kRegisters / 4;
 
@@ -146,7 +97,6 @@ constexpr PairKernels pair_table() {
   return {{reduced<AddDifference<Norm::l2>>, reduced<AddDifference<Norm::l1>>,
            reduced<AddDifference<Norm::linf>>},
           reduced<AddDifference<Norm::l2, true>>,
-          expanded_l2,
           reduced<AddProduct>,
           screen};
 }

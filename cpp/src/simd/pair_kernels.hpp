@@ -18,10 +18,9 @@ struct PairKernels {
   using Reduced = void (*)(const double* rows, std::size_t count, std::size_t cols, const double* panel,
                            double* out, std::size_t stride);
 
-  Reduced exact[3];     ///< indexed by Norm; the reference's bits
-  Reduced fused_l2;     ///< faster, and the same but for rounding
-  Reduced expanded_l2;  ///< twice as fast again on wide rows, and good to about 12 digits
-  Reduced dots;         ///< dot products instead
+  Reduced exact[3];  ///< indexed by Norm; the reference's bits
+  Reduced fused_l2;  ///< faster, and the same but for rounding
+  Reduced dots;      ///< dot products instead
 
   /// Writes the screen's lower bound on the squared distance from each of `count` rows to each point of
   /// `panels`, which are the screen's, one vector wide.

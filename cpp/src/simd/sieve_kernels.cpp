@@ -43,6 +43,7 @@ void scan(const Ball<std::int32_t>& ball, const std::int32_t* from, Mask rows, c
     const Mask group = rows;
     COVEY_UNROLL
     for (size_t r = 0; r < kRows; ++r, rows &= rows - 1) row[r] = lowest_bit(rows | 1U << 31);
+    bool is_empty = true;
     Mask near[kRows] = {};
     Mask sure[kRows] = {};
     for (size_t lane = 0; lane < kPanelRows; lane += kVectors * kWidth) {
@@ -55,17 +56,29 @@ void scan(const Ball<std::int32_t>& ball, const std::int32_t* from, Mask rows, c
         for (size_t i = 0; i < kRows * kVectors; ++i)
           dots[i] = add_pair_products(Ints((from + at)[row[i / kVectors]]), points[i % kVectors], dots[i]);
       }
+      Ints least(INT32_MAX);  // Most groups find nothing, and this shows it.
+      COVEY_UNROLL
+      for (size_t r = 0; r < kRows; ++r) {
+        COVEY_UNROLL
+        for (size_t v = 0; v < kVectors; ++v) {
+          Ints& dot = dots[r * kVectors + v];
+          dot = load(to + lane + v * kWidth) - dot - dot + Ints(from[row[r]]);
+          least = xsimd::min(least, dot);
+        }
+      }
+      if (xsimd::none(least <= Ints(ball.outer))) continue;
+      is_empty = false;
       COVEY_UNROLL
       for (size_t i = 0; i < kRows * kVectors; ++i) {
         const size_t first = lane + i % kVectors * kWidth;
         const Ints lengths = load(to + first);
-        const Ints squared = lengths - dots[i] - dots[i] + Ints(from[row[i / kVectors]]);
+        const Ints squared = dots[i];
         near[i / kVectors] |= static_cast<Mask>((squared <= Ints(ball.outer)).mask()) << first;
         sure[i / kVectors] |=
             static_cast<Mask>(((squared <= Ints(ball.inner)) & (lengths < Ints(kUnpulled))).mask()) << first;
       }
     }
-    Mask left = group;
+    Mask left = is_empty ? 0 : group;
     for (size_t r = 0; r < kRows && left != 0; ++r, left &= left - 1) {
       const Mask mask = out.masks[count] = near[r] & lanes;
       doubted |= from[row[r]] < kUnpulled ? mask & ~sure[r] : mask;
