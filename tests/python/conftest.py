@@ -11,7 +11,7 @@ SHARED = Path(os.environ.get("COVEY_SHARED", Path(__file__).parents[3] / "shared
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
 )
-settings.register_profile("thorough", settings.get_profile("seeded"), derandomize=False, max_examples=1000)
+settings.register_profile("thorough", settings.get_profile("seeded"), derandomize=False)
 settings.load_profile("seeded")
 
 

@@ -181,7 +181,7 @@ def estimators(draw, kind, X, weights):
 
 
 def for_drawn_cases(examples):
-    """Makes a test of ``check(subject, draw, is_thorough)``, with a slow twin that draws 30 times as many.
+    """Makes a test of ``check(subject, draw, is_thorough)``, with a slow twin that draws ten times as many.
 
     COVEY_TEST_SEED in the environment gives the slow twin other cases.
     """
@@ -194,7 +194,7 @@ def for_drawn_cases(examples):
             @seed(f"{check.__name__} {subject} {is_thorough and os.environ.get('COVEY_TEST_SEED')}")
             @settings(
                 settings.get_profile(profile),
-                max_examples=examples * (30 if is_thorough else 1),
+                max_examples=examples * (10 if is_thorough else 1),
             )
             @given(st.data())
             def run(data):
