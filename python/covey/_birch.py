@@ -147,9 +147,9 @@ class Birch(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Est
         labels = self._global_step(*subclusters, **fitted["_global_parameters"])
         fitted |= _tree_results(fitted, *subclusters) | {"subcluster_labels_": labels}
         if self.compute_labels:
-            fitted["labels_"] = labels[
-                self._call_fit(_covey.nearest_centers, data, fitted["subcluster_centers_"])
-            ]
+            # Indexing by int32 instead would crash NumPy if memory ran out for its buffer.
+            nearest = self._call_fit(_covey.nearest_centers, data, fitted["subcluster_centers_"])
+            fitted["labels_"] = labels.take(nearest)
         with self._lock():
             self._replace_results(data, fitted)
 
@@ -242,7 +242,7 @@ class Birch(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Est
             centers, labels = self._centers(), np.asarray(self.subcluster_labels_)
         if labels.shape != (len(centers),):
             raise self._corrupt("subcluster_labels_ does not hold one label for each of subcluster_centers_")
-        return labels[self._call(_covey.nearest_centers, data, centers)]
+        return labels.take(self._call(_covey.nearest_centers, data, centers))
 
     def _forget_last_batch(self) -> None:
         """Keep only each row's nearest subcluster, which is all that ``labels_`` needs."""

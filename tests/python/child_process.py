@@ -25,7 +25,7 @@ def run_python(code, **environment):
     done = subprocess.run(
         [sys.executable, "-c", textwrap.dedent(code)], env=merged, capture_output=True, text=True, timeout=300
     )
-    assert done.returncode == 0, done.stderr[-2000:]
+    assert done.returncode == 0, (done.returncode, done.stderr[-2000:])
     return done.stdout.strip()
 
 

@@ -190,6 +190,7 @@ def check_mixture(model, given, X, y, w):
     gaps = X - model.means_[:, None]
     # Whitening cancels where a covariance is ill-conditioned, which the slack follows.
     whitened, bound = gaps @ factors, (np.abs(gaps) @ np.abs(factors)) * (d * EPS * 2**10)
+    whitened, bound = whitened.clip(-1e150, 1e150), bound.clip(max=1e140)  # for a component with no rows
     logs = np.log(np.diagonal(factors, axis1=1, axis2=2)).sum(axis=1) - d / 2 * np.log(2 * np.pi)
     scores = (np.log(model.weights_) + logs)[:, None] - (whitened**2).sum(axis=2) / 2
     slack = (bound * (np.abs(whitened) + bound)).sum(axis=2) + 1e-8

@@ -52,7 +52,7 @@ def test_every_call_survives_a_memory_cap(n_jobs, most):
     assert float(share_starved) > 0.5
 
 
-@pytest.mark.parametrize("pages", [24, slow(400)])
+@pytest.mark.parametrize("pages", [24, slow(300)])
 def test_a_thread_that_barely_starts_does_not_end_the_process(pages):
     assert run_trial(f"starve_a_first_thread({pages})", NO_RESERVE) == "[0]"
 

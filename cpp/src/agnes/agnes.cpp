@@ -45,7 +45,7 @@ bool lists_children_as_prim(const AgnesOptions& options, const Geometry& geometr
 
 Dendrogram build_tree(Distances& distances, const AgnesOptions& options, Team& team) {
   const std::size_t rows = distances.size();
-  const LiftedWeights lifted(options.sample_weight);
+  const LiftedWeights lifted(options.sample_weight, team);
   const Weights weights(lifted.values(), rows);
   if (options.connectivity) check_connectivity(*options.connectivity, rows, team);
   if (options.optimal_ordering) require_room_to_order(rows);

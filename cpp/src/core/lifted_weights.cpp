@@ -4,12 +4,14 @@
 #include <numeric>
 
 #include "core/checks.hpp"
+#include "core/polling.hpp"
 
 namespace covey {
 
-LiftedWeights::LiftedWeights(Span<double> given, double ceiling) : given_(given) {
+LiftedWeights::LiftedWeights(Span<double> given, Team& team, double ceiling) : given_(given) {
   bool any_tiny = false;
-  for (const double weight : given) any_tiny |= weight < 0x1p-200 && weight != 0;
+  for_each_polling(given.size(), team,
+                   [&](std::size_t i) { any_tiny |= given[i] < 0x1p-200 && given[i] != 0; });
   if (!any_tiny || !std::all_of(given.begin(), given.end(), [](double weight) { return weight >= 0; }))
     return;
   const double total = std::accumulate(given.begin(), given.end(), 0.0);
@@ -17,7 +19,7 @@ LiftedWeights::LiftedWeights(Span<double> given, double ceiling) : given_(given)
   exponent_ = (std::ilogb(ceiling) - 1 - std::ilogb(total)) / 2 * 2;
   const double root = std::ldexp(1.0, exponent_ / 2);  // The factor itself can overflow.
   lifted_.reserve(given.size());
-  for (const double weight : given) lifted_.push_back(weight * root * root);
+  for_each_polling(given.size(), team, [&](std::size_t i) { lifted_.push_back(given[i] * root * root); });
 }
 
 void check_total_weight_is_not_tiny(double total) {

@@ -3,6 +3,7 @@
 #include <cmath>
 #include <vector>
 
+#include "core/team.hpp"
 #include "covey/views.hpp"
 
 namespace covey {
@@ -13,7 +14,7 @@ namespace covey {
 class LiftedWeights {
  public:
   /// Lifted weights add up to less than `ceiling`, a power of two.
-  explicit LiftedWeights(Span<double> given, double ceiling = 0x1p90);
+  LiftedWeights(Span<double> given, Team& team, double ceiling = 0x1p90);
 
   Span<double> values() const { return lifted_.empty() ? given_ : Span<double>(lifted_); }
   /// From a sum over the lifted weights to that over the given ones.

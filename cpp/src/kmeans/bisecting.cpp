@@ -249,7 +249,7 @@ BisectingKMeansResult bisecting_kmeans(const DataView& points, const BisectingKM
   check_stopping_rule(options.max_iter, options.tol);
   require(options.n_init >= 1, "The 'n_init' parameter must be at least 1.");
   Team team(execution);
-  const LiftedWeights lifted(options.sample_weight);
+  const LiftedWeights lifted(options.sample_weight, team);
   const FitInput input(points, checked_weights(lifted.values(), points.rows(), options.n_clusters),
                        options.metric, false, team);
   BisectingKMeansResult result = Bisector(input, options, team).run();

@@ -92,7 +92,9 @@ ColumnSummary summarise_columns(const Points& points, const Weights& weights, bo
 
   // The heaviest row is within √n deviations of the mean, which bounds the cancellation in the variance.
   std::size_t heaviest = 0;
-  while (weights[heaviest] < weights.largest()) ++heaviest;
+  while (weights[heaviest] < weights.largest()) {
+    if (++heaviest % rows_per_task(1) == 0) team.poll();
+  }
   const std::vector<double> pivot = points.take({heaviest}).values;
   const std::vector<double> moments = column_moments(points, weights, pivot, team);
 

@@ -55,7 +55,7 @@ KMeansResult kmeans(const DataView& points, const KMeansOptions& options, const 
             bytes_per_row(points, !is_given && options.init == KMeansInit::plus_plus));
   check_stopping_rule(options.max_iter, options.tol);
   Team team(execution);
-  const LiftedWeights lifted(options.sample_weight);
+  const LiftedWeights lifted(options.sample_weight, team);
   const FitInput input(points, checked_weights(lifted.values(), points.rows(), options.n_clusters),
                        options.metric, options.tol > 0, team);
 
@@ -85,9 +85,9 @@ std::vector<std::size_t> kmeans_plusplus(const DataView& points, const KMeansPlu
           kMostTrials, ".");
   check_job(points, options.n_clusters,
             bytes_per_row(points, true) + static_cast<double>(options.n_local_trials) / 2);
-  const LiftedWeights lifted(options.sample_weight);
-  const Weights weights = checked_weights(lifted.values(), points.rows(), options.n_clusters);
   Team team(execution);
+  const LiftedWeights lifted(options.sample_weight, team);
+  const Weights weights = checked_weights(lifted.values(), points.rows(), options.n_clusters);
   check_values(points, team);
   Random random(options.random_state);
   return plus_plus_seeds({points}, weights, options.n_clusters, options.n_local_trials, true, random, team);

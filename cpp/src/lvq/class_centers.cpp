@@ -64,7 +64,7 @@ std::vector<double> weights_without_strays(const MatrixView<double>& rows, const
 
 Matrix<double> class_centers(const MatrixView<double>& rows, Span<double> sample_weight, std::size_t count,
                              std::uint32_t seed, Team& team) {
-  const LiftedWeights lifted(sample_weight);
+  const LiftedWeights lifted(sample_weight, team);
   const Weights weights(lifted.values(), rows.rows);
   Matrix<double> mean = mean_of(rows, weights, team);
   if (count == 1) return mean;

@@ -69,6 +69,7 @@ bool is_complete(const Mixture& given) {
 
 Mixture next_start(const MixtureRows& rows, const GaussianMixtureOptions& options, const Mixture& given,
                    Updater& updater, Team& team) {
+  team.poll();  // Each copy of a large model takes a while.
   if (is_complete(given)) return given;
   team.begin_stage("mixture start", 1);
   Mixture model = rows.draw_start(updater);
@@ -140,7 +141,7 @@ GaussianMixtureResult gaussian_mixture(const DataView& points, const GaussianMix
                                        const Execution& execution) {
   Team team(execution);
   check_mixture_job(points, points, options, team);
-  const LiftedWeights lifted(options.sample_weight, 1);
+  const LiftedWeights lifted(options.sample_weight, team, 1);
   const Weights weights(lifted.values(), points.rows());
   check_values(points, team);
 

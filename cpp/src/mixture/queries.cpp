@@ -112,7 +112,7 @@ void mixture_log_densities(const DataView& points, const Mixture& model, double*
 MixtureScore mixture_score(const DataView& points, const Mixture& model, Span<double> sample_weight,
                            const Execution& execution) {
   Query query(points, model, execution);
-  const LiftedWeights lifted(sample_weight, 1);
+  const LiftedWeights lifted(sample_weight, query.team, 1);
   const Weights weights(lifted.values(), points.rows());
   const double total = sum_over_blocks(points, query.model, query.team, [&](RowBlock& block) {
     block.exponentiate(kLeastNormalExponent);
