@@ -44,9 +44,14 @@ def same_inertia(case: Case, value: float, reference: float) -> Verdict:
     return close("inertia", value, reference, 1e-3 if case.single or not case.dense else 1e-6)
 
 
-def no_more_inertia(case: Case, value: float, reference: float) -> Verdict:
+def no_more_inertia(case: Case, value: float, reference: float, margin: float = 0.001) -> Verdict:
     # Two fits of the same optimum stop at slightly different points.
-    return Verdict(value <= reference * 1.001, f"inertia {value / max(reference, 1e-300) - 1:+.3%}")
+    return Verdict(value <= reference * (1 + margin), f"inertia {value / max(reference, 1e-300) - 1:+.3%}")
+
+
+def as_good_as(case: Case, value: float, reference: float) -> Verdict:
+    # Two searches end in different optima, which are further apart the fewer rows a cluster has.
+    return no_more_inertia(case, value, reference, 0.001 + 0.2 * case["k"] / case.X.shape[0])
 
 
 def fit(case: Case, estimator: Any, **params: Any) -> Trial:
@@ -202,7 +207,7 @@ BISECT_PREDICT = Job("bisecting k-means `predict`", alike(bisecting_predict, *BI
 REFINE = Job(
     "k-means, `refine=True`",
     [Library("covey", covey_refine), *alike(plain_fit, "bkmeans.BKMeans")],
-    no_more_inertia,
+    as_good_as,
     references=("bkmeans",),
 )
 PREDICT = method_job("predict", np.asarray, same_labels, native=native_predict)
