@@ -55,9 +55,10 @@ void check_plain(const Case& data, Strategy strategy) {
 // As under cosine: the strategy reads the rows as they are stored, and brute force gets them scaled.
 void check_scaled(Case data, Strategy strategy) {
   covey::Team team({3, {}});
-  const covey::Buffer<double> scales = covey::unit_scales(data.view, team);
+  const covey::ScaledPoints scaled(data.view, covey::CenterMetric::cosine, team);
+  const double* scales = scaled.scales;
   for (size_t i = 0; i < data.points.values.size(); ++i) data.points.values[i] *= scales[i / data.shape.cols];
-  follow_moving_centers(data, scales.data(), team, strategy);
+  follow_moving_centers(data, scales, team, strategy);
 }
 
 template <class T>

@@ -10,6 +10,7 @@
 #include "covey/bisecting_kmeans.hpp"
 #include "kmeans/input.hpp"
 #include "kmeans/lloyd.hpp"
+#include "kmeans/starts.hpp"
 #include "search/center_distances.hpp"
 
 namespace covey {
@@ -87,7 +88,7 @@ class Bisector {
 
   std::optional<Split> try_split(const Leaf& leaf) {
     const Span<std::size_t> rows(order_.data() + leaf.begin, leaf.end - leaf.begin);
-    const Points points = leaf.side == kRoot ? input_.points : select(rows);
+    const Points points = leaf.side == kRoot ? Points(input_.points) : select(rows);
     const Weights weights(gather(input_.weights.from(0), rows, weights_), rows.size());
     if (weights.positive_rows() < 2) return std::nullopt;
     Lloyd lloyd(job_for(points, weights), team_);

@@ -1,5 +1,4 @@
 #include <algorithm>
-
 #include <numeric>
 
 #include "core/checks.hpp"
@@ -13,8 +12,7 @@ namespace {
 constexpr std::size_t kBatchRows = CenterDistances::kLargestPairBatch;
 
 void check_hierarchy(const DataView& points, const DataView& centers, Span<std::int32_t> children) {
-  require(centers.cols() == points.cols(), "X has ", points.cols(), " features, but the centres have ",
-          centers.cols(), ".");
+  check_same_columns(points, centers);
   const auto splits = static_cast<std::int64_t>(children.size() / 2);
   bool is_whole = children.size() == centers.rows() && children.size() % 2 == 0;
   for (std::size_t side = 0; side < children.size(); ++side) {
@@ -56,14 +54,13 @@ std::vector<std::int32_t> bisecting_predict(const DataView& points, const Center
   check_shape(points);
   check_hierarchy(points, split_centers.rows, split_children);
   Team team(execution);
-  const bool is_cosine = split_centers.metric == CenterMetric::cosine;
-  const Buffer<double> scales = is_cosine ? unit_scales(points, team) : Buffer<double>();
-  if (!is_cosine) check_values(points, team);
+  const ScaledPoints scaled(points, split_centers.metric, team);
+  if (scaled.scales == nullptr) check_values(points, team);
   std::vector<std::int32_t> labels = result_vector<std::int32_t>(points.rows(), team);
   if (split_children.empty()) return labels;
 
   const Matrix<double> centers = checked_copy(split_centers.rows, "The hierarchy");
-  const CenterDistances distances({points, is_cosine ? scales.data() : nullptr}, centers, team);
+  const CenterDistances distances(scaled, centers, team);
   PerWorker<CenterDistances::Scratch> scratches(team.size());
   const std::size_t batch = distances.pair_batch();
   team.for_blocks({points.rows(), 4 * batch}, [&](std::size_t begin, std::size_t end, std::size_t worker) {

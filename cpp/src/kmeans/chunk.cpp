@@ -45,8 +45,7 @@ KMeansChunk::KMeansChunk(const DataView& rows, Span<double> weights, CenterMetri
     : metric_(metric),
       first_row_(first_row),
       weights_(weights, rows.rows()),
-      scales_(metric == CenterMetric::cosine ? unit_scales(rows, team_) : Buffer<double>()),
-      points_{rows, scales_.empty() ? nullptr : scales_.data()},
+      points_(rows, metric, team_),
       lloyd_({points_, weights_, origin_, is_kept ? std::numeric_limits<std::size_t>::max() : 1, 0, false},
              team_) {}
 

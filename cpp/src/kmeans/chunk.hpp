@@ -66,8 +66,7 @@ class KMeansChunk {
   CenterMetric metric_;
   std::size_t first_row_;
   Weights weights_;
-  Buffer<double> scales_;
-  Points points_;
+  ScaledPoints points_;
 
   std::vector<double> seeds_;  // those met so far, and each row's nearest
   std::vector<std::int32_t> nearest_seeds_;

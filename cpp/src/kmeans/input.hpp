@@ -1,10 +1,8 @@
-// The checked input of a k-means fit, plain or bisecting, and the starts drawn from it.
+// The checked input of a k-means fit, plain or bisecting.
 #pragma once
 
 #include <cstddef>
 
-#include "core/buffer.hpp"
-#include "core/random.hpp"
 #include "core/team.hpp"
 #include "core/weights.hpp"
 #include "covey/kmeans.hpp"
@@ -29,23 +27,11 @@ struct FitInput {
            Team& team);
 
   /// From a sum of squared distances to the metric's inertia.
-  double inertia_from(double squares) const { return scales.empty() ? squares : squares / 2; }
+  double inertia_from(double squares) const { return points.scales == nullptr ? squares : squares / 2; }
 
   Weights weights;
-  Buffer<double> scales;
-  Points points;
+  ScaledPoints points;
   ColumnSummary columns;
 };
-
-/// The caller's centres, checked, and under cosine scaled to unit length.
-Matrix<double> given_start(const DataView& start, const Points& points, std::size_t n_clusters);
-
-Matrix<double> drawn_start(KMeansInit init, const Points& points, const Weights& weights,
-                           std::size_t n_clusters, bool reports_progress, Random& random, Team& team);
-
-/// The centres of sparse rows can take gigabytes, too many to fill between two polls. So they start as a
-/// matrix without rows, and grow.
-Matrix<double> room_for_centers(std::size_t count, std::size_t cols);
-void append_centers(const Matrix<double>& more, Matrix<double>& centers, Team& team);
 
 }  // namespace covey

@@ -9,6 +9,7 @@
 #include "kmeans/lloyd.hpp"
 #include "kmeans/refine.hpp"
 #include "kmeans/seeding.hpp"
+#include "kmeans/starts.hpp"
 
 namespace covey {
 namespace {
@@ -21,10 +22,8 @@ double bytes_per_row(const DataView& points, bool seeds) {
 }
 
 Matrix<double> next_start(const FitInput& input, const KMeansOptions& options, Random& random, Team& team) {
-  const std::size_t count = options.n_clusters;
-  if (options.initial_centers.rows() > 0) return given_start(options.initial_centers, input.points, count);
-  if (options.make_initial_centers) return given_start(options.make_initial_centers(), input.points, count);
-  return drawn_start(options.init, input.points, input.weights, count, true, random, team);
+  if (auto given = given_start(options, input.points)) return std::move(*given);
+  return drawn_start(options.init, input.points, input.weights, options.n_clusters, true, random, team);
 }
 
 // Whether two runs differ only in the clusters' numbers, so that only rounding separates their inertias.

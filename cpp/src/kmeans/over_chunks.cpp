@@ -7,6 +7,7 @@
 #include "core/lifted_weights.hpp"
 #include "core/random.hpp"
 #include "kmeans/input.hpp"
+#include "kmeans/starts.hpp"
 
 namespace covey {
 namespace {
@@ -96,12 +97,10 @@ Matrix<double> scalable_start(const KMeansChunks& chunks, const KMeansOptions& o
 
 Matrix<double> next_start(const KMeansChunks& chunks, const KMeansOptions& options, const Points& sample,
                           Random& random, Team& team) {
-  const std::size_t count = options.n_clusters;
-  if (options.initial_centers.rows() > 0) return given_start(options.initial_centers, sample, count);
-  if (options.make_initial_centers) return given_start(options.make_initial_centers(), sample, count);
+  if (auto given = given_start(options, sample)) return std::move(*given);
   if (options.init == KMeansInit::plus_plus) return scalable_start(chunks, options, random, team);
   Matrix<double> start(0, sample.cols());
-  draw_seeds(chunks, count, start, random);
+  draw_seeds(chunks, options.n_clusters, start, random);
   return start;
 }
 

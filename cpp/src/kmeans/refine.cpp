@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "core/rows.hpp"
-#include "kmeans/input.hpp"
+#include "kmeans/starts.hpp"
 #include "search/center_distances.hpp"
 
 namespace covey {

@@ -68,12 +68,7 @@ void ClusterTotals::move_all(const Points& points, const Weights& weights, const
 }
 
 void ClusterTotals::absorb(ClusterTotals& changes) {
-  for (const std::uint32_t cluster : changes.set_) {
-    if (!has_changed(cluster)) mark_changed(cluster);
-    double* totals = totals_.data() + cluster * width();
-    std::transform(totals, totals + width(), changes.totals_.data() + cluster * width(), totals,
-                   std::plus<>());
-  }
+  for (const std::uint32_t cluster : changes.set_) add(cluster, changes.totals_.data() + cluster * width());
   changes.clear();
 }
 
@@ -89,11 +84,14 @@ Matrix<double> ClusterTotals::table() const {
 
 void ClusterTotals::absorb(const Matrix<double>& table) {
   for (std::size_t cluster = 0; cluster < state_.size(); ++cluster) {
-    if (table(cluster, width()) == 0) continue;
-    if (!has_changed(cluster)) mark_changed(cluster);
-    double* totals = totals_.data() + cluster * width();
-    std::transform(totals, totals + width(), table.row(cluster), totals, std::plus<>());
+    if (table(cluster, width()) != 0) add(cluster, table.row(cluster));
   }
+}
+
+void ClusterTotals::add(std::size_t cluster, const double* changes) {
+  if (!has_changed(cluster)) mark_changed(cluster);
+  double* totals = totals_.data() + cluster * width();
+  std::transform(totals, totals + width(), changes, totals, std::plus<>());
 }
 
 void ClusterTotals::clear() {

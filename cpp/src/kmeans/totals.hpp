@@ -98,6 +98,7 @@ class ClusterTotals {
     if (!has_changed(to)) mark_changed(to);
   }
   void mark_changed(std::size_t cluster);
+  void add(std::size_t cluster, const double* changes);
   void add_sparse(const SparseRow& row, double weight, std::size_t cluster);
 
   const std::vector<double>* origin_;

@@ -1,3 +1,4 @@
+// Each row's nearest centre, and the inertia.
 #include "covey/centers.hpp"
 
 #include <algorithm>
@@ -11,7 +12,7 @@
 #include "core/weights.hpp"
 #include "search/center_distances.hpp"
 #include "search/nearest.hpp"
-#include "search/points.hpp"
+#include "search/query.hpp"
 #include "search/sparse_centers.hpp"
 
 namespace covey {
@@ -20,27 +21,11 @@ namespace {
 // Up to this many rows, preparing the screen costs more than the reference search.
 constexpr std::size_t kFewRows = 16;
 
-// A checked query. Dense rows are not checked up front: the search meets any bad value, which saves a pass.
-class Query {
+class LabelQuery : Query {
  public:
-  Query(const DataView& data, const Centers& centers, const Execution& execution)
-      : team_(execution),
-        points_{data},
-        centers_(centers.rows),
-        is_cosine_(centers.metric == CenterMetric::cosine) {
-    check_shape(data);
-    check_matrix(centers_, "cluster_centers_");
-    require(centers_.cols() == data.cols(), "X has ", data.cols(), " features, but the centres have ",
-            centers_.cols(), ".");
-    require(centers_.rows() <= std::numeric_limits<std::int32_t>::max(), "There are too many centres.");
-    if (is_cosine_) {
-      scales_ = unit_scales(data, team_);
-      points_.scales = scales_.data();
-    } else if (data.is_sparse() || data.rows() <= kFewRows) {
-      check_values(data, team_);
-    }
-    if (!centers_.visit([](const auto& view) { return view.has_contiguous_rows(); }))
-      centers_ = wide_centers();
+  LabelQuery(const DataView& data, const Centers& centers, const Execution& execution)
+      : Query(data, centers, execution) {
+    if (!is_cosine_ && !data.is_sparse() && data.rows() <= kFewRows) check_values(data, team_);
   }
 
   std::vector<std::int32_t> labels() {
@@ -64,28 +49,8 @@ class Query {
     return std::accumulate(parts.begin(), parts.end(), 0.0) / (is_cosine_ ? 2 : 1);
   }
 
-  template <class Out>
-  void distances(Out* out) {
-    if (points_.data.is_sparse()) return sparse_distances(out);
-    if constexpr (std::is_same_v<Out, float>) {
-      if (points_.data.is_float32() && centers_.is_float32() && dense_distances<float>(out)) return;
-    }
-    if (!dense_distances<double>(out)) check_values(points_.data, team_);
-  }
-
  private:
   static constexpr std::size_t kBatchRows = 256;
-
-  const Matrix<double>& wide_centers() {
-    if (wide_.rows == 0) wide_ = checked_copy(centers_, "cluster_centers_");
-    return wide_;
-  }
-
-  // `cost` is that of a distance, relative to the screen's.
-  Blocks blocks(std::size_t cost) const {
-    const std::size_t per_row = (points_.values_per_row() + 8) * (cost * centers_.rows() + 32) / 16;
-    return {points_.rows(), round_up(rows_per_task(per_row), cost == 1 ? 128 : 32)};
-  }
 
   // Calls `use(first, count, labels, block, worker)` for each batch of rows, in order within a block.
   template <class Use>
@@ -188,85 +153,18 @@ class Query {
       }
     });
   }
-
-  template <class Out>
-  void sparse_distances(Out* out) {
-    SparseCenters centers(centers_, SparseCenters::Use::distances);
-    centers.refresh(points_.rows() * points_.values_per_row(), team_);
-    const std::size_t count = centers_.rows();
-    team_.for_blocks(blocks(1), [&](std::size_t begin, std::size_t end, std::size_t) {
-      SparseRow stored;
-      Buffer<double> squares;
-      for (std::size_t row = begin; row < end; ++row) {
-        points_.read(row, stored);
-        centers.to_all(stored, squares);
-        std::transform(squares.data(), squares.data() + count, out + row * count, [&](double square) {
-          return static_cast<Out>(is_cosine_ ? square / 2 : std::sqrt(square));
-        });
-      }
-    });
-  }
-
-  // Computes in T, and rounds to Out. False if T was too narrow, or a row is not finite.
-  template <class T, class Out>
-  bool dense_distances(Out* out) {
-    struct Scratch {
-      Buffer<T> copied, lanes, wide;
-    };
-    Buffer<T> converted;
-    const std::size_t count = centers_.rows();
-    const simd::PickedRows<T> centers = simd::pick_all(contiguous_rows(centers_, 0, count, converted));
-    PerWorker<Scratch> scratches(team_.size());
-    std::atomic<bool> accurate{true};
-    team_.for_blocks(blocks(4), [&](std::size_t begin, std::size_t end, std::size_t worker) {
-      Scratch& scratch = scratches[worker];
-      scratch.lanes.resize(simd::center_scratch_size(points_.cols()));
-      const auto fill = [&](T* to) {
-        const auto rows = points_.block(begin, end, scratch.copied);
-        if (!simd::kernels<simd::CenterKernels<T>>().distances(rows, centers, is_cosine_,
-                                                               scratch.lanes.data(), to))
-          accurate = false;
-      };
-      if constexpr (std::is_same_v<T, Out>) {
-        fill(out + begin * count);
-      } else {
-        scratch.wide.resize((end - begin) * count);
-        fill(scratch.wide.data());
-        copy_rows(MatrixView<T>{scratch.wide.data(), end - begin, count}, 0, end - begin,
-                  out + begin * count);
-      }
-    });
-    return accurate;
-  }
-
-  Team team_;
-  Points points_;
-  DataView centers_;  // with contiguous rows
-  bool is_cosine_;
-  Buffer<double> scales_;
-  Matrix<double> wide_;
 };
 
 }  // namespace
 
 std::vector<std::int32_t> nearest_centers(const DataView& points, const Centers& centers,
                                           const Execution& execution) {
-  return Query(points, centers, execution).labels();
+  return LabelQuery(points, centers, execution).labels();
 }
 
 double inertia(const DataView& points, const Centers& centers, Span<double> sample_weight,
                const Execution& execution) {
-  return Query(points, centers, execution).inertia(sample_weight);
-}
-
-void center_distances(const DataView& points, const Centers& centers, double* out,
-                      const Execution& execution) {
-  Query(points, centers, execution).distances(out);
-}
-
-void center_distances(const DataView& points, const Centers& centers, float* out,
-                      const Execution& execution) {
-  Query(points, centers, execution).distances(out);
+  return LabelQuery(points, centers, execution).inertia(sample_weight);
 }
 
 }  // namespace covey

@@ -59,6 +59,35 @@ std::optional<MatrixView<T>> strided_rows(const DataView& data, std::size_t begi
   });
 }
 
+Buffer<double> unit_scales(const DataView& data, Team& team) {
+  const Points points{data};
+  if (data.is_sparse()) check_values(data, team);
+  Buffer<double> scales(data.rows());
+  const std::vector<double> zeros(data.is_sparse() ? 0 : data.cols());
+  std::atomic<bool> ordinary{!data.is_sparse()};
+  team.for_blocks({data.rows(), rows_per_task(4 * points.values_per_row())},
+                  [&](std::size_t begin, std::size_t end, std::size_t) {
+                    if (data.is_sparse()) {
+                      SparseRow stored;
+                      for (std::size_t row = begin; row < end; ++row) {
+                        points.read(row, stored);
+                        scales[row] = inverse_length(stored.values.data(), stored.values.size());
+                      }
+                    } else if (!with_value_type(data, [&](auto zero) {
+                                 return write_dense_scales<decltype(zero)>(points, begin, end, zeros.data(),
+                                                                           scales.data());
+                               })) {
+                      ordinary = false;
+                    }
+                  });
+  if (ordinary) return scales;
+  if (!data.is_sparse()) check_values(data, team);
+  for (std::size_t row = 0; row < scales.size(); ++row) {
+    if (!std::isfinite(scales[row])) refuse_zero_row("X", row);
+  }
+  return scales;
+}
+
 }  // namespace
 
 template <class T>
@@ -125,33 +154,15 @@ std::size_t Points::values_per_row() const {
       [](const auto& view) { return static_cast<std::size_t>(view.row_starts[view.rows]) / view.rows + 1; });
 }
 
-Buffer<double> unit_scales(const DataView& data, Team& team) {
-  const Points points{data};
-  if (data.is_sparse()) check_values(data, team);
-  Buffer<double> scales(data.rows());
-  const std::vector<double> zeros(data.is_sparse() ? 0 : data.cols());
-  std::atomic<bool> ordinary{!data.is_sparse()};
-  team.for_blocks({data.rows(), rows_per_task(4 * points.values_per_row())},
-                  [&](std::size_t begin, std::size_t end, std::size_t) {
-                    if (data.is_sparse()) {
-                      SparseRow stored;
-                      for (std::size_t row = begin; row < end; ++row) {
-                        points.read(row, stored);
-                        scales[row] = inverse_length(stored.values.data(), stored.values.size());
-                      }
-                    } else if (!with_value_type(data, [&](auto zero) {
-                                 return write_dense_scales<decltype(zero)>(points, begin, end, zeros.data(),
-                                                                           scales.data());
-                               })) {
-                      ordinary = false;
-                    }
-                  });
-  if (ordinary) return scales;
-  if (!data.is_sparse()) check_values(data, team);
-  for (std::size_t row = 0; row < scales.size(); ++row) {
-    if (!std::isfinite(scales[row])) refuse_zero_row("X", row);
-  }
-  return scales;
+ScaledPoints::ScaledPoints(const DataView& rows, CenterMetric metric, Team& team) : Points{rows} {
+  if (metric != CenterMetric::cosine) return;
+  storage_ = unit_scales(rows, team);
+  scales = storage_.data();
+}
+
+void check_same_columns(const DataView& points, const DataView& centers) {
+  require(centers.cols() == points.cols(), "X has ", points.cols(), " features, but the centres have ",
+          centers.cols(), ".");
 }
 
 bool normalise(double* values, std::size_t count) {

@@ -9,6 +9,7 @@
 #include "core/buffer.hpp"
 #include "core/rows.hpp"
 #include "core/team.hpp"
+#include "covey/centers.hpp"
 #include "covey/views.hpp"
 #include "simd/picked_rows.hpp"
 
@@ -74,8 +75,20 @@ class LazyBlock {
   simd::PickedRows<T> whole_{};
 };
 
-/// One over each row's length. Checks the values, and refuses a zero row.
-Buffer<double> unit_scales(const DataView& data, Team& team);
+/// Points that own their scales.
+class ScaledPoints : public Points {
+ public:
+  /// Under cosine the scales are one over each row's length: that checks the values, and refuses a zero row.
+  ScaledPoints(const DataView& rows, CenterMetric metric, Team& team);
+  ScaledPoints(const ScaledPoints&) = delete;
+  ScaledPoints& operator=(const ScaledPoints&) = delete;
+
+ private:
+  Buffer<double> storage_;
+};
+
+/// Refuses centres of another width than the points.
+void check_same_columns(const DataView& points, const DataView& centers);
 
 /// Scales a vector to unit length. Returns false, and leaves it, if it is zero.
 bool normalise(double* values, std::size_t count);

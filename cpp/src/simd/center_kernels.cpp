@@ -210,17 +210,17 @@ bool distances(const PickedRows<T>& rows, const PickedRows<T>& centers, bool hal
 template <size_t Centers, size_t Cols, class T>
 void squared_to_few_columns(const PickedRows<T> rows, const double* centers, const std::int32_t* labels,
                             double* const* out) {
-  const size_t cols = Cols != 0 ? Cols : rows.cols;
   for (size_t i = 0; i < rows.count; ++i) {
     const T* row = row_at(rows, i);
     const double scale = scale_at(rows, i);
-    const double* center = centers + (labels != nullptr ? labels[i] * cols : 0);
-    for (size_t c = 0; c < Centers; ++c, center += cols) {
-      double sum = 0;
-      for (size_t j = 0; j < (Cols != 0 ? Cols : cols % kLanes<double>); ++j)
-        sum += (row[j] * scale - center[j]) * (row[j] * scale - center[j]);
-      out[c][i] = sum;
+    const double* center = centers + (labels != nullptr ? labels[i] * Cols : 0);
+    double sums[Centers] = {};
+    for (size_t j = 0; j < Cols; ++j) {
+      const double value = row[j] * scale;
+      for (size_t c = 0; c < Centers; ++c)
+        sums[c] += (value - center[c * Cols + j]) * (value - center[c * Cols + j]);
     }
+    for (size_t c = 0; c < Centers; ++c) out[c][i] = sums[c];
   }
 }
 
@@ -230,8 +230,10 @@ void squared_to_some(const PickedRows<T>& given, const double* centers, const st
   constexpr size_t width = kLanes<double>;
   const PickedRows<T> rows = given;
   const size_t cols = rows.cols;
-  if (cols == 2) return squared_to_few_columns<Centers, 2>(rows, centers, labels, out);
-  if (cols < width) return squared_to_few_columns<Centers, 0>(rows, centers, labels, out);
+  if (cols < width) {
+    return with_constant<width - 1>(
+        cols, [&](auto few) { squared_to_few_columns<Centers, few()>(rows, centers, labels, out); });
+  }
   // The last vector ends where the row does, and counts only the lanes that the others left out.
   const size_t last = cols - width;
   const auto is_new = lane_numbers<double>() >= static_cast<double>((width - cols % width) % width);

@@ -1,0 +1,90 @@
+// The distance from every row to every centre.
+#include <algorithm>
+#include <atomic>
+#include <cmath>
+
+#include "core/rows.hpp"
+#include "search/query.hpp"
+#include "search/sparse_centers.hpp"
+
+namespace covey {
+namespace {
+
+class DistanceQuery : Query {
+ public:
+  using Query::Query;
+
+  template <class Out>
+  void distances(Out* out) {
+    if (points_.data.is_sparse()) return sparse_distances(out);
+    if constexpr (std::is_same_v<Out, float>) {
+      if (points_.data.is_float32() && centers_.is_float32() && dense_distances<float>(out)) return;
+    }
+    if (!dense_distances<double>(out)) check_values(points_.data, team_);
+  }
+
+ private:
+  template <class Out>
+  void sparse_distances(Out* out) {
+    SparseCenters centers(centers_, SparseCenters::Use::distances);
+    centers.refresh(points_.rows() * points_.values_per_row(), team_);
+    const std::size_t count = centers_.rows();
+    team_.for_blocks(blocks(1), [&](std::size_t begin, std::size_t end, std::size_t) {
+      SparseRow stored;
+      Buffer<double> squares;
+      for (std::size_t row = begin; row < end; ++row) {
+        points_.read(row, stored);
+        centers.to_all(stored, squares);
+        std::transform(squares.data(), squares.data() + count, out + row * count, [&](double square) {
+          return static_cast<Out>(is_cosine_ ? square / 2 : std::sqrt(square));
+        });
+      }
+    });
+  }
+
+  // Computes in T, and rounds to Out. False if T was too narrow, or a row is not finite.
+  template <class T, class Out>
+  bool dense_distances(Out* out) {
+    struct Scratch {
+      Buffer<T> copied, lanes, wide;
+    };
+    Buffer<T> converted;
+    const std::size_t count = centers_.rows();
+    const simd::PickedRows<T> centers = simd::pick_all(contiguous_rows(centers_, 0, count, converted));
+    PerWorker<Scratch> scratches(team_.size());
+    std::atomic<bool> accurate{true};
+    team_.for_blocks(blocks(4), [&](std::size_t begin, std::size_t end, std::size_t worker) {
+      Scratch& scratch = scratches[worker];
+      scratch.lanes.resize(simd::center_scratch_size(points_.cols()));
+      const auto fill = [&](T* to) {
+        const auto rows = points_.block(begin, end, scratch.copied);
+        if (!simd::kernels<simd::CenterKernels<T>>().distances(rows, centers, is_cosine_,
+                                                               scratch.lanes.data(), to))
+          accurate = false;
+      };
+      if constexpr (std::is_same_v<T, Out>) {
+        fill(out + begin * count);
+      } else {
+        scratch.wide.resize((end - begin) * count);
+        fill(scratch.wide.data());
+        copy_rows(MatrixView<T>{scratch.wide.data(), end - begin, count}, 0, end - begin,
+                  out + begin * count);
+      }
+    });
+    return accurate;
+  }
+};
+
+}  // namespace
+
+void center_distances(const DataView& points, const Centers& centers, double* out,
+                      const Execution& execution) {
+  DistanceQuery(points, centers, execution).distances(out);
+}
+
+void center_distances(const DataView& points, const Centers& centers, float* out,
+                      const Execution& execution) {
+  DistanceQuery(points, centers, execution).distances(out);
+}
+
+}  // namespace covey

@@ -1,0 +1,57 @@
+// What the functions of covey/centers.hpp share: checked points and centres.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <limits>
+
+#include "core/checks.hpp"
+#include "core/team.hpp"
+#include "covey/centers.hpp"
+#include "search/points.hpp"
+
+namespace covey {
+
+/// Dense rows are not checked up front: the query meets any bad value, which saves a pass.
+class Query {
+ public:
+  Query(const DataView& data, const Centers& centers, const Execution& execution)
+      : team_(execution),
+        centers_(checked(data, centers.rows)),
+        points_(data, centers.metric, team_),
+        is_cosine_(centers.metric == CenterMetric::cosine) {
+    if (!is_cosine_ && data.is_sparse()) check_values(data, team_);
+    if (!centers_.visit([](const auto& view) { return view.has_contiguous_rows(); }))
+      centers_ = wide_centers();
+  }
+
+ protected:
+  const Matrix<double>& wide_centers() {
+    if (wide_.rows == 0) wide_ = checked_copy(centers_, "cluster_centers_");
+    return wide_;
+  }
+
+  /// `cost` is that of a distance, relative to the screen's.
+  Blocks blocks(std::size_t cost) const {
+    const std::size_t per_row = (points_.values_per_row() + 8) * (cost * centers_.rows() + 32) / 16;
+    return {points_.rows(), round_up(rows_per_task(per_row), cost == 1 ? 128 : 32)};
+  }
+
+  Team team_;
+  DataView centers_;  // with contiguous rows
+  ScaledPoints points_;
+  bool is_cosine_;
+
+ private:
+  static DataView checked(const DataView& data, const DataView& centers) {
+    check_shape(data);
+    check_matrix(centers, "cluster_centers_");
+    check_same_columns(data, centers);
+    require(centers.rows() <= std::numeric_limits<std::int32_t>::max(), "There are too many centres.");
+    return centers;
+  }
+
+  Matrix<double> wide_;
+};
+
+}  // namespace covey
