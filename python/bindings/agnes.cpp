@@ -18,7 +18,7 @@ AgnesOptions read_options(const Parameters& parameters, const char* name) {
                                                       {"ward", Linkage::ward},
                                                       {"centroid", Linkage::centroid},
                                                       {"median", Linkage::median}});
-  options.metric = metric_from(parameters["metric"]);
+  if (!parameters.is_none("metric")) options.metric = metric_from(parameters["metric"]);
   return options;
 }
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from . import _covey
-from ._data import Data, Doubles, as_data, as_floats, is_sparse
+from ._data import Data, Doubles, as_data, as_floats, is_ready, is_sparse
 from ._metric import CoreMetric, core_metric
 from ._runtime import call
 
@@ -26,6 +26,10 @@ _ALIASES = {
     "seuclidean": ("s", "se"),
     "sqeuclidean": ("sqe", "sqeuclid"),
 }
+_FULL_NAMES = {alias: full for full, aliases in _ALIASES.items() for alias in aliases}
+
+# Made once, which matters beside a job of a hundred rows.
+_EUCLIDEAN = CoreMetric("euclidean")
 
 
 def linkage(
@@ -65,11 +69,12 @@ def linkage(
         y = np.asarray(y)
     is_condensed = len(y.shape) == 1
     if is_condensed:
-        data, distance = Data(as_floats(y, "y")[None]), CoreMetric("precomputed")
+        row = np.asanyarray(y)[None]
+        data, distance = Data(row if is_ready(row) else as_floats(row, "y")), None
     else:
         data = as_data(y, accept_sparse=True, name="y")
         _require_two_rows(data)
-        distance = core_metric(_full_name(metric), data.values)
+        distance = _EUCLIDEAN if metric == "euclidean" else core_metric(_full_name(metric), data.values)
         if distance.name != "precomputed" and _looks_like_distances(data.values):
             _warn_of_square_form()
     parameters = {"method": method, "metric": distance, "optimal_ordering": bool(optimal_ordering)}
@@ -80,7 +85,7 @@ def _full_name(metric: Any) -> Any:
     if not isinstance(metric, str):
         return metric
     name = metric.lower()
-    return next((full for full, aliases in _ALIASES.items() if name in aliases), name)
+    return _FULL_NAMES.get(name, name)
 
 
 def _require_two_rows(data: Data) -> None:
@@ -92,7 +97,7 @@ def _require_two_rows(data: Data) -> None:
 
 
 def _looks_like_distances(values: Any) -> bool:
-    if is_sparse(values) or values.shape[0] != values.shape[1] or not np.allclose(values.diagonal(), 0):
+    if values.shape[0] != values.shape[1] or is_sparse(values) or not abs(values.diagonal()).max() <= 1e-8:
         return False
     corner = values[:256, :256]  # Checking it all would take several copies.
     return bool((corner >= 0).all() and np.allclose(corner, corner.T))

@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <numeric>
 
-#include "agnes/dendrogram.hpp"
+#include "agnes/cost_order.hpp"
 #include "covey/covey.hpp"
 #include "hard_points.hpp"
 
@@ -14,8 +14,8 @@ using std::size_t;
 const std::vector<Linkage> kLinkages = {Linkage::single,   Linkage::complete, Linkage::average,
                                         Linkage::weighted, Linkage::ward,     Linkage::centroid,
                                         Linkage::median};
-const std::vector<AgnesStrategy> kStrategies = {AgnesStrategy::tree, AgnesStrategy::screen,
-                                                AgnesStrategy::matrix};
+const std::vector<AgnesStrategy> kStrategies = {AgnesStrategy::automatic, AgnesStrategy::tree,
+                                                AgnesStrategy::screen, AgnesStrategy::matrix};
 constexpr double kFar = std::numeric_limits<double>::infinity();
 
 Matrix<double> distances_of(const Matrix<double>& points, const Metric& metric) {
@@ -161,7 +161,7 @@ TEST_CASE("every strategy merges a closest pair under the other metrics") {
 }
 
 TEST_CASE("condensed and precomputed distances give trees that keep the definition") {
-  hard_points::for_each_case({{210, 3, 0}}, {"blobs", "lattice"}, [](const Case& data) {
+  hard_points::for_each_case({{17, 2, 0}, {150, 3, 0}}, {"blobs", "lattice"}, [](const Case& data) {
     Matrix<double> square = distances_of(data.points, {});
     const Matrix<double> distances = square;
     std::vector<double> condensed;
@@ -173,12 +173,15 @@ TEST_CASE("condensed and precomputed distances give trees that keep the definiti
     options.metric = MetricKind::precomputed;
     options.sample_weight = data.weights;
     for (const Linkage linkage : kLinkages) {
-      options.linkage = linkage;
-      const Dendrogram tree =
-          agnes_condensed(MatrixView<double>{condensed.data(), 1, condensed.size()}, options);
-      CHECK(first_wrong_merge(tree.linkage_matrix, distances, data.weights, linkage) == -1);
-      if (linkage < Linkage::ward)
-        CHECK(agnes(square, options).linkage_matrix.values == tree.linkage_matrix.values);
+      for (const AgnesStrategy strategy : {AgnesStrategy::automatic, AgnesStrategy::matrix}) {
+        options.strategy = strategy;
+        options.linkage = linkage;
+        const Dendrogram tree =
+            agnes_condensed(MatrixView<double>{condensed.data(), 1, condensed.size()}, options);
+        CHECK(first_wrong_merge(tree.linkage_matrix, distances, data.weights, linkage) == -1);
+        if (linkage < Linkage::ward)
+          CHECK(agnes(square, options).linkage_matrix.values == tree.linkage_matrix.values);
+      }
     }
   });
 }

@@ -94,6 +94,14 @@ def test_graph_takes_precomputed_distances_and_a_dense_matrix():
     assert_equals_sklearn(squareform(pdist(X)), linkage="average", metric="precomputed", connectivity=graph)
 
 
+def test_a_star_takes_in_its_rows_nearest_first():
+    rows = rng(4).normal(size=(100_000, 2))
+    star = scipy.sparse.csr_array(np.ones((1, len(rows))))
+    star.resize((len(rows), len(rows)))
+    model = AGNES(linkage="average", connectivity=star).fit(rows)
+    assert_allclose(model.distances_, np.sort(np.linalg.norm(rows[1:] - rows[0], axis=1)))
+
+
 @pytest.mark.parametrize("linkage", LINKAGES)
 def test_a_full_graph_constrains_nothing(linkage):
     weights = rng(1).integers(0, 4, 60)

@@ -28,7 +28,7 @@ def assert_same_tree(got, wanted, rtol=1e-10):
     assert_allclose(got[:, 2], wanted[:, 2], rtol=rtol, atol=1e-15)
 
 
-@pytest.mark.parametrize("shape", [(2, 1), (3, 2), (90, 5), (1600, 2), (1600, 7), (1600, 40)], ids=str)
+@pytest.mark.parametrize("shape", [(2, 1), (3, 2), (90, 5), (1700, 2), (1700, 7), (1700, 40)], ids=str)
 @pytest.mark.parametrize("method", METHODS)
 def test_equals_scipy_on_points(method, shape):
     X = blobs(*shape)
@@ -67,7 +67,7 @@ def test_takes_the_metric_names_that_only_scipy_has(metric):
 
 @pytest.mark.parametrize("method", ANY_METRIC)
 def test_measures_on_the_globe(method):
-    degrees = rng(1).uniform([-80, -180], [80, 180], (1600, 2))
+    degrees = rng(1).uniform([-80, -180], [80, 180], (1700, 2))
     wanted = hierarchy.linkage(squareform(haversine_distances(np.radians(degrees)), checks=False), method)
     assert_same_tree(covey.linkage(np.radians(degrees), method, "haversine"), wanted, 1e-7)
     assert_same_tree(covey.linkage(degrees, method, "geo"), wanted * [1, 1, 6371008.8, 1], 1e-7)
@@ -77,6 +77,14 @@ def test_measures_on_the_globe(method):
 def test_takes_sparse_rows(method):
     X = scipy.sparse.random_array((120, 40), density=0.4, rng=rng(2))
     assert_same_tree(covey.linkage(X, method), hierarchy.linkage(X.toarray(), method), 1e-8)
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_equal_sparse_rows_merge_first(method):
+    distinct = scipy.sparse.random_array((30, 40), density=0.4, rng=rng(2), format="csr")
+    X = distinct[rng(3).integers(30, size=100_000)]  # far too many for a matrix
+    assert_allclose(covey.linkage(X, method), covey.linkage(X.toarray(), method), rtol=1e-8)
+    assert not covey.linkage(distinct[[4] * 50], method)[:, 2].any()
 
 
 def test_takes_a_function_of_two_rows():

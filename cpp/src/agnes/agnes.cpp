@@ -4,12 +4,14 @@
 
 #include "agnes/dendrogram.hpp"
 #include "agnes/formulas.hpp"
+#include "agnes/leaf_order.hpp"
 #include "agnes/strategies.hpp"
 #include "agnes/weightless.hpp"
 #include "core/checks.hpp"
 #include "core/lifted_weights.hpp"
 #include "core/weights.hpp"
 #include "covey/errors.hpp"
+#include "search/stretch.hpp"
 
 namespace covey {
 namespace {
@@ -92,8 +94,14 @@ Dendrogram agnes(const DataView& points, const AgnesOptions& options, const Exec
       "for this metric.");
   const auto rows = static_cast<double>(points.rows());
   Team team(alone_if_tiny(execution_for(options.metric, execution), rows * rows / 2, points.cols()));
-  Distances distances(points, options.metric, team);
-  return build_tree(distances, options, team);
+  const auto build = [&](const DataView& rows_in_space, const Metric& metric) {
+    Distances distances(rows_in_space, metric, team);
+    return build_tree(distances, options, team);
+  };
+  if (options.metric.formula.kind == Formula::Kind::none) return build(points, options.metric);
+  const Space given(points, options.metric, team);
+  const Unstretched plain(given, team);
+  return build(plain.space().points(), plain.space().metric());
 }
 
 Dendrogram agnes_condensed(const DataView& distances, const AgnesOptions& options,

@@ -11,19 +11,16 @@
 #include "agnes/box_tree.hpp"
 #include "agnes/clusters.hpp"
 #include "agnes/coordinates.hpp"
-#include "agnes/distances.hpp"
 #include "core/buffer.hpp"
 
 namespace covey::hierarchy {
 
-/// The three return the tree's edges in no order, with reduced distances for costs.
+/// Both return the tree's edges in no order, with reduced distances for costs.
 
 /// The points must be in the tree's order, under the Euclidean, Manhattan or Chebyshev norm.
 std::vector<Merge> span_by_tree(const Coordinates& points, BoxTree& tree, Team& team);
 /// For the Euclidean norm.
 std::vector<Merge> span_by_screen(const Coordinates& points, Team& team);
-/// For anything. It reads all the distances a few times.
-std::vector<Merge> span_by_tiles(Distances& distances, Team& team);
 
 /// The state that those share. A round is `survey`, the caller's searches, and `join`.
 class Forest {

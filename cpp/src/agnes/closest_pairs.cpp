@@ -1,9 +1,8 @@
 // Merges the closest pair, one at a time, with lazily renewed neighbours (after Müllner 2011, "Modern
 // hierarchical, agglomerative clustering algorithms").
 //
-// Each cluster has one offer on a heap: its nearest neighbour when it last searched. A union sees all the
-// clusters that are older, and a lone point at least the points after it, so no pair is closer than the
-// cheapest offer.
+// Each cluster has one offer on a heap: its nearest neighbour when it last searched. It saw all the
+// clusters that are older, so no pair is closer than the cheapest offer.
 #include <algorithm>
 #include <numeric>
 #include <queue>
@@ -62,11 +61,7 @@ std::vector<Merge> merge_closest_pairs(Clusters& clusters, Team& team) {
       team.poll();  // One merge can leave any number of offers stale.
     }
     Neighbor nearest;
-    if (changed_at[searcher] == 0) {
-      nearest = clusters.find_nearest_later(searcher);
-    } else {
-      clusters.find_nearest({&searcher, 1}, &nearest);
-    }
+    clusters.find_nearest({&searcher, 1}, &nearest);
     if (nearest.id != kNone)
       offers.push({nearest.cost, searcher, nearest.id, static_cast<Id>(merges.size())});
   }

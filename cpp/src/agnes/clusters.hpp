@@ -10,6 +10,7 @@
 #include "core/polling.hpp"
 #include "core/team.hpp"
 #include "covey/views.hpp"
+#include "simd/merge_kernels.hpp"
 
 namespace covey::hierarchy {
 
@@ -18,12 +19,7 @@ using Id = std::uint32_t;
 constexpr Id kNone = std::numeric_limits<Id>::max();
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
 
-/// Joins the clusters that hold the points `a` and `b`.
-struct Merge {
-  Id a;
-  Id b;
-  double cost;  ///< the linkage distance, or something that rises with it, such as its square
-};
+using simd::Merge;
 
 struct Neighbor {
   Id id = kNone;
@@ -50,14 +46,6 @@ class Clusters {
 
   /// Writes a nearest other cluster for each query. To decline, answer kNone with a lower bound of the cost.
   virtual void find_nearest(Span<Id> queries, Neighbor* nearest) = 0;
-
-  /// The same for one query, but it may pass over clusters with lower names, and answer kNone if all have
-  /// one.
-  virtual Neighbor find_nearest_later(Id query) {
-    Neighbor nearest;
-    find_nearest({&query, 1}, &nearest);
-    return nearest;
-  }
 
   /// Merges disjoint pairs, each with a < b. The union goes by the name b.
   virtual void merge(Span<Merge> pairs) = 0;

@@ -24,9 +24,9 @@ struct Coordinates {
                                : geometry.reduced((*this)[a], (*this)[b], dims);
   }
 
-  /// Keeps the first of equal points, with the weight of them all, and appends a merge of rows for each
-  /// other.
-  void collapse_duplicates(std::vector<Merge>& merges, Team& team);
+  /// Keeps the first of equal points, with the weight of them all, and returns a merge of rows for each
+  /// other. Call it before the points are reordered.
+  std::vector<Merge> collapse_duplicates(Team& team);
 
   const Geometry& geometry;
   std::size_t dims;

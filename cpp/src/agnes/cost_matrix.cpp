@@ -76,21 +76,24 @@ bool is_tiny(const Coordinates& points) {
 
 }  // namespace
 
-Triangle row_costs(Distances& distances, Linkage linkage) {
-  Triangle costs(distances.size());
+Triangle row_costs(Distances& distances, Linkage linkage, Team& team) {
+  const std::size_t size = distances.size();
+  Triangle costs(size);
   const Geometry& geometry = distances.geometry();
-  const bool needs_squares = uses_centers(linkage) && !geometry.has_norm();
-  const bool is_reduced = has_reduced_costs(linkage, geometry);
-  distances.for_each_run([&](std::size_t i, RowRange to, const double* reduced, std::size_t) {
-    double* out = costs.row(i) + to.begin;
-    if (needs_squares) {
-      std::transform(reduced, reduced + to.size(), out, [](double value) { return value * value; });
-    } else if (is_reduced) {
-      std::copy_n(reduced, to.size(), out);
-    } else {
-      std::transform(reduced, reduced + to.size(), out,
-                     [&](double value) { return geometry.distance_from(value); });
-    }
+  const Fold kind = uses_centers(linkage) && !geometry.has_norm() ? Fold::sum_of_squares
+                    : has_reduced_costs(linkage, geometry)        ? Fold::sum
+                                                                  : Fold::sum_of_roots;
+  const auto fold = simd::kernels<simd::LinkageKernels>().fold[static_cast<int>(kind)];
+  const auto take = [&](std::size_t i, RowRange to, const double* reduced, std::size_t) {
+    fold(reduced, to.size(), 1, true, costs.row(i) + to.begin);
+  };
+  const std::vector<const double*> given = distances.rows_in_place();
+  if (given.empty()) {
+    distances.for_each_run(take);
+    return costs;
+  }
+  team.for_blocks({size - 1, rows_per_task(size)}, [&](std::size_t begin, std::size_t end, std::size_t) {
+    for (std::size_t i = begin; i < end; ++i) take(i, {i + 1, size}, given[i] + i + 1, 0);
   });
   return costs;
 }

@@ -3,13 +3,14 @@
 
 #include <vector>
 
-#include "agnes/matrix_clusters.hpp"
 #include "agnes/summaries.hpp"
+#include "agnes/triangle.hpp"
 
 namespace covey::hierarchy {
 
-/// Between rows. Precomputed distances are squared for the linkages that use centres.
-Triangle row_costs(Distances& distances, Linkage linkage);
+/// Between rows that have no coordinates. Precomputed distances are squared for the linkages that use
+/// centres.
+Triangle row_costs(Distances& distances, Linkage linkage, Team& team);
 
 /// Between points, which is quicker than the above.
 Triangle point_costs(const Coordinates& points, Linkage linkage, Team& team);

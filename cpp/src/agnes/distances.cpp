@@ -1,9 +1,12 @@
 #include "agnes/distances.hpp"
 
 #include <algorithm>
+#include <atomic>
 #include <cmath>
+#include <type_traits>
 
 #include "core/checks.hpp"
+#include "core/rows.hpp"
 #include "simd/linkage_kernels.hpp"
 
 namespace covey::hierarchy {
@@ -21,6 +24,21 @@ std::size_t rows_of_condensed(const DataView& condensed) {
           "A condensed distance matrix holds n(n - 1)/2 values for n rows, but ", count,
           " is no such number.");
   return rows;
+}
+
+std::size_t start_in_condensed(std::size_t i, std::size_t rows) { return i * (2 * rows - i - 1) / 2; }
+
+bool all_within(const double* values, std::size_t count, double least) {
+  return simd::kernels<simd::LinkageKernels>().all_within(values, count, least, kLargestValue);
+}
+
+// Checks the distances from row `i` to the rows in `to`.
+void check_run(std::size_t i, RowRange to, const double* values, double least) {
+  if (all_within(values, to.size(), least)) return;
+  std::size_t bad = 0;
+  while (all_within(values + bad, 1, least)) ++bad;
+  refuse("The distance between rows ", i, " and ", to.begin + bad, " is ", values[bad],
+         ", but distances must be finite values from ", least, " to ", kLargestValue, ".");
 }
 
 }  // namespace
@@ -46,17 +64,54 @@ Distances::Distances(const DataView& condensed, bool allows_negative, Team& team
       geometry_(MetricKind::precomputed),
       given_(condensed),
       is_condensed_(true),
-      least_allowed_(allows_negative ? -kInfinity : 0),
       rows_(rows_of_condensed(condensed)),
-      scratch_(team.size()) {}
+      scratch_(team.size()) {
+  check_condensed(allows_negative ? -kLargestValue : 0);
+}
 
-void Distances::check(std::size_t i, RowRange to, const double* values) const {
-  const double least = std::max(least_allowed_, -kLargestValue);
-  const auto is_bad = [&](double value) { return !(value >= least && value <= kLargestValue); };
-  if (simd::kernels<simd::LinkageKernels>().all_within(values, to.size(), least, kLargestValue)) return;
-  const double* bad = std::find_if(values, values + to.size(), is_bad);
-  refuse("The distance between rows ", i, " and ", to.begin + static_cast<std::size_t>(bad - values), " is ",
-         *bad, ", but distances must be finite values from ", least, " to ", kLargestValue, ".");
+void Distances::check_condensed(double least) {
+  std::atomic<bool> is_sound{true};
+  team_.for_blocks({given_.cols(), rows_per_task(1)}, [&](std::size_t begin, std::size_t end, std::size_t) {
+    Buffer<double> copy;
+    const double* values = given_.visit([&](auto view) {
+      view.data += static_cast<std::ptrdiff_t>(begin) * view.col_stride;
+      view.cols = end - begin;
+      return contiguous_rows(view, 0, 1, copy).data;
+    });
+    if (!all_within(values, end - begin, least)) is_sound = false;
+  });
+  if (is_sound) return;
+  std::vector<double> row(rows_);
+  for (std::size_t i = 0; i + 1 < rows_; ++i) {
+    read_given(i, {i + 1, rows_}, row.data());
+    check_run(i, {i + 1, rows_}, row.data(), least);
+    team_.poll();
+  }
+}
+
+void Distances::read_given(std::size_t i, RowRange to, double* out) const {
+  const std::size_t first = is_condensed_ ? start_in_condensed(i, rows_) + (to.begin - i - 1) : to.begin;
+  given_.visit([&](const auto& view) {
+    const auto* values =
+        view.row(is_condensed_ ? 0 : i) + static_cast<std::ptrdiff_t>(first) * view.col_stride;
+    if (view.col_stride == 1) return static_cast<void>(std::copy_n(values, to.size(), out));
+    for (std::size_t j = 0; j < to.size(); ++j)
+      out[j] = values[static_cast<std::ptrdiff_t>(j) * view.col_stride];
+  });
+}
+
+std::vector<const double*> Distances::rows_in_place() const {
+  if (tiles_ || given_.is_float32() || !picked_.empty() || rows_ <= 2 * simd::kSlotBlock) return {};
+  const auto view = given_.visit([](const auto& given) -> MatrixView<double> {
+    if constexpr (std::is_same_v<decltype(given), const MatrixView<double>&>) return given;
+    return {};
+  });
+  if (view.col_stride != 1 || (!is_condensed_ && view.row_stride < static_cast<std::ptrdiff_t>(rows_)))
+    return {};
+  std::vector<const double*> rows(rows_);
+  for (std::size_t i = 0; i < rows_; ++i)
+    rows[i] = is_condensed_ ? view.data + start_in_condensed(i, rows_) - (i + 1) : view.row(i);
+  return rows;
 }
 
 void Distances::write_source(RowRange from, RowRange to, double* out, std::size_t stride,
@@ -66,14 +121,7 @@ void Distances::write_source(RowRange from, RowRange to, double* out, std::size_
   for (std::size_t i = from.begin; i < from.end && i + 1 < to.end; ++i, out += stride) {
     const RowRange later{std::max(to.begin, i + 1), to.end};
     double* values = out + (later.begin - to.begin);
-    if (!tiles_) {
-      const std::size_t row = is_condensed_ ? 0 : i;
-      const std::size_t first = is_condensed_ ? i * (2 * rows_ - i - 3) / 2 + later.begin - 1 : later.begin;
-      given_.visit([&](const auto& view) {
-        for (std::size_t j = 0; j < later.size(); ++j) values[j] = view(row, first + j);
-      });
-    }
-    check(i, later, values);
+    tiles_ ? check_run(i, later, values, -kLargestValue) : read_given(i, later, values);
   }
 }
 
@@ -106,28 +154,29 @@ void Distances::write(RowRange from, RowRange to, double* out, std::size_t strid
 }
 
 void Distances::for_each_run(const Run& body) {
-  const std::size_t height = tiles_ ? tiles_->tile_rows() : is_condensed_ ? 4 : 16;
-  const std::size_t width = std::min(size(), tiles_ ? tiles_->tile_cols() : 1024);
+  // Half of a tile on the diagonal is wasted, but a function for blocks may be dear to call.
+  const std::size_t most = geometry_.metric().distances ? size() : round_up(ceil_div(size(), 12), 16);
+  const std::size_t height = std::min(most, tile_rows());
+  const std::size_t width = std::min(size(), tile_cols());
   PerWorker<Buffer<double>> tiles(team_.size());
   team_.begin_stage("distances", size());
-  team_.for_blocks(
-      {size(), size() <= 256 ? size() : height}, [&](std::size_t begin, std::size_t end, std::size_t worker) {
-        Buffer<double>& tile = tiles[worker];
-        tile.resize(height * width);
-        for (RowRange from{begin, 0}; from.begin < end; from.begin = from.end) {
-          from.end = std::min(end, from.begin + height);
-          for (RowRange to{from.begin + 1, 0}; to.begin < size(); to.begin = to.end) {
-            to.end = std::min(size(), to.begin + width);
-            write(from, to, tile.data(), width, worker);
-            for (std::size_t i = from.begin; i < from.end && i + 1 < to.end; ++i) {
-              const std::size_t first = std::max(to.begin, i + 1);
-              body(i, {first, to.end}, tile.data() + (i - from.begin) * width + (first - to.begin), worker);
-            }
-            team_.poll();
-          }
+  team_.for_blocks({size(), height}, [&](std::size_t begin, std::size_t end, std::size_t worker) {
+    Buffer<double>& tile = tiles[worker];
+    tile.resize(height * width);
+    for (RowRange from{begin, 0}; from.begin < end; from.begin = from.end) {
+      from.end = std::min(end, from.begin + height);
+      for (RowRange to{from.begin + 1, 0}; to.begin < size(); to.begin = to.end) {
+        to.end = std::min(size(), to.begin + width);
+        write(from, to, tile.data(), width, worker);
+        for (std::size_t i = from.begin; i < from.end && i + 1 < to.end; ++i) {
+          const std::size_t first = std::max(to.begin, i + 1);
+          body(i, {first, to.end}, tile.data() + (i - from.begin) * width + (first - to.begin), worker);
         }
-        team_.advance(end - begin);
-      });
+        team_.poll();
+      }
+    }
+    team_.advance(end - begin);
+  });
 }
 
 }  // namespace covey::hierarchy

@@ -4,12 +4,13 @@
 // at u and ends at w. Such an order leaves u's half at a leaf m on the other side of that half from u, and
 // enters w's half at a leaf k likewise. With the leaves numbered in tree order every side is a run, so taking
 // the minimum over m, and then over k, are two min-plus products of blocks.
+#include "agnes/leaf_order.hpp"
+
 #include <algorithm>
 #include <array>
 #include <string>
 
-#include "agnes/dendrogram.hpp"
-#include "agnes/matrix_clusters.hpp"
+#include "agnes/triangle.hpp"
 #include "core/machine.hpp"
 #include "simd/linkage_kernels.hpp"
 

@@ -8,17 +8,41 @@ namespace {
 
 constexpr double kBeyondAnyCost = 1e308;  // Unlike infinity, it is safe in the update formulas.
 
-bool is_listed(const ShortList& list, Id id) {
-  return std::any_of(list.begin(), list.end(), [&](const Neighbor& entry) { return entry.id == id; });
+// A set of a few clusters.
+class Seen {
+ public:
+  /// Returns false if it was there.
+  bool add(Id id) {
+    // The filter settles most without a search.
+    const std::uint64_t bit = std::uint64_t{1} << id % 64;
+    if ((filter_ & bit) != 0 && std::find(ids_, ids_ + count_, id) != ids_ + count_) return false;
+    filter_ |= bit;
+    ids_[count_++] = id;
+    return true;
+  }
+
+  const Id* begin() const { return ids_; }
+  const Id* end() const { return ids_ + count_; }
+
+ private:
+  std::uint64_t filter_ = 0;
+  std::size_t count_ = 0;
+  Id ids_[2 * ShortList::kLongest];
+};
+
+// Longer lists leave a smaller matrix, which matters more the more points there are.
+std::size_t length_for_members(std::size_t points) {
+  return std::clamp(round_up(points / 1000, ShortList::kUsual), ShortList::kUsual, ShortList::kLongest);
 }
 
 }  // namespace
 
-ListedClusters::ListedClusters(const Coordinates& points, Centers& centers, Team& team)
+ListedClusters::ListedClusters(const Coordinates& points, ClusterCenters& centers, Team& team,
+                               std::size_t list_length)
     : centers_(centers),
       team_(team),
-      screen_(points.view(), team),
-      lists_(size()),
+      screen_(points.view(), list_length, team),
+      lists_(size(), list_length),
       rest_(size(), -kInfinity),
       sets_(size(), team),
       name_of_root_(size()) {
@@ -30,40 +54,34 @@ ListedClusters::ListedClusters(const Coordinates& points, Centers& centers, Team
 }
 
 ListedClusters::ListedClusters(const Coordinates& points, Members& members, Team& team)
-    : ListedClusters(points, static_cast<Centers&>(members), team) {
-  // Longer lists leave a smaller matrix, which matters more the more points there are.
-  lists_.assign(size(), ShortList(std::clamp(size() / 700, ShortList::kUsual, ShortList::kLongest)));
+    : ListedClusters(points, members, team, length_for_members(points.size())) {
   renew(name_of_root_, {});
   can_renew_ = false;
   for (Id id = 0; id < size(); ++id) {
     rest_[id] = members.cost_from(rest_[id]);
-    for (Neighbor& entry : lists_[id]) {
-      if (entry.id != kNone) entry.cost = members.cost_from(entry.cost);
-    }
+    lists_[id].drain([&](Neighbor entry) { lists_[id].offer(entry.id, members.cost_from(entry.cost)); });
   }
 }
 
 void ListedClusters::renew(Span<Id> ids, const Screen::Cost& exact) {
-  for (const Id id : screen_.renew(ids, exact, lists_.data())) rest_[id] = lists_[id].limit();
+  for (const Id id : screen_.renew(ids, exact, lists_)) rest_[id] = lists_[id].limit();
 }
 
 // Computes the costs that might be the least. The answer is kNone if an unlisted cluster might be nearer.
 Neighbor ListedClusters::resolve(Id id) {
   if (centers_.is_unwieldy(id)) return {kNone, -kInfinity};
   Neighbor best;
-  ShortList updated(lists_[id].length);
-  for (const Neighbor& entry : lists_[id]) {
-    if (entry.id == kNone) break;
+  ShortList list = lists_[id];
+  Seen seen;
+  list.drain([&](Neighbor entry) {
     const Id other = current(entry.id);
-    if (other == id || is_listed(updated, other)) continue;
-    double cost = entry.cost;
-    if (cost < best.cost) {
-      cost = centers_.cost(id, other, kInfinity);
-      best.offer(other, cost);
+    if (other == id || !seen.add(other)) return;
+    if (entry.cost < best.cost) {
+      entry.cost = centers_.cost(id, other, kInfinity);
+      best.offer(other, entry.cost);
     }
-    updated.offer(other, cost);
-  }
-  lists_[id] = updated;
+    list.offer(other, entry.cost);
+  });
   return best.cost <= rest_[id] ? best : Neighbor{kNone, rest_[id]};
 }
 
@@ -78,8 +96,7 @@ void ListedClusters::find_nearest(Span<Id> queries, Neighbor* nearest) {
     if (attempt == 2) renew(open, [&](Id a, Id b) { return centers_.cost(a, b, kInfinity); });
     team_.for_blocks(blocks, [&](std::size_t begin, std::size_t end, std::size_t) {
       for (std::size_t i = begin; i < end; ++i) {
-        if (nearest[i].id == kNone)
-          nearest[i] = attempt < 2 ? resolve(queries[i]) : lists_[queries[i]].entries[0];
+        if (nearest[i].id == kNone) nearest[i] = attempt < 2 ? resolve(queries[i]) : lists_[queries[i]][0];
       }
     });
     open.clear();
@@ -91,22 +108,18 @@ void ListedClusters::find_nearest(Span<Id> queries, Neighbor* nearest) {
 
 // Replaces the list of a union with the cheapest of what its parts listed.
 void ListedClusters::inherit(const Merge& pair) {
-  if (rest_[pair.b] == -kInfinity) return lists_[pair.b].clear();
-  Id others[2 * ShortList::kLongest];
-  Id* end = others;
-  for (const Id part : {pair.a, pair.b}) {
-    for (const Neighbor& entry : lists_[part]) {
-      if (entry.id == kNone) break;
-      const Id other = current(entry.id);
-      if (other != pair.b && std::find(others, end, other) == end) *end++ = other;
-    }
-  }
-  ShortList& list = lists_[pair.b];
-  list.clear();
   double& rest = rest_[pair.b];
-  for (const Id* other = others; other != end; ++other) {
-    const double cost = centers_.cost(pair.b, *other, rest);
-    if (cost < rest) list.offer(*other, cost);
+  Seen others;
+  for (const Id part : {pair.a, pair.b}) {
+    lists_[part].drain([&](Neighbor entry) {
+      if (rest > -kInfinity) others.add(current(entry.id));
+    });
+  }
+  ShortList list = lists_[pair.b];
+  for (const Id other : others) {
+    if (other == pair.b) continue;
+    const double cost = centers_.cost(pair.b, other, rest);
+    if (cost < rest) list.offer(other, cost);
     rest = std::min(rest, list.limit());
   }
 }

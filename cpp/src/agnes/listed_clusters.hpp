@@ -16,7 +16,8 @@ namespace covey::hierarchy {
 
 class ListedClusters final : public Clusters {
  public:
-  ListedClusters(const Coordinates& points, Centers& centers, Team& team);
+  ListedClusters(const Coordinates& points, ClusterCenters& centers, Team& team,
+                 std::size_t list_length = ShortList::kUsual);
   /// The screen knows nothing of members, so it runs once, and a cluster whose list runs out is declined.
   ListedClusters(const Coordinates& points, Members& members, Team& team);
 
@@ -30,12 +31,12 @@ class ListedClusters final : public Clusters {
   void renew(Span<Id> ids, const Screen::Cost& exact);
   void inherit(const Merge& pair);
 
-  Centers& centers_;
+  ClusterCenters& centers_;
   Team& team_;
   Screen screen_;
   bool can_renew_ = true;
   double least_weight_ = kInfinity;
-  std::vector<ShortList> lists_;
+  ShortLists lists_;
   std::vector<double> rest_;  // the bound for the clusters that a list does not name
   UnionFind sets_;
   std::vector<Id> name_of_root_;

@@ -2,9 +2,7 @@
 
 #include <algorithm>
 #include <numeric>
-#include <string>
 
-#include "core/machine.hpp"
 #include "simd/linkage_kernels.hpp"
 
 namespace covey::hierarchy {
@@ -23,19 +21,6 @@ void fetch([[maybe_unused]] const double* entry) {
 }
 
 }  // namespace
-
-void Triangle::require_room(std::size_t size) {
-  require_memory(
-      static_cast<double>(size * (size - 1)) / 2 * sizeof(double),
-      "The matrix of distances between " + std::to_string(size) + " clusters",
-      "Single and Ward linkage on points need no matrix, nor does average linkage under cosine; or let Birch "
-      "condense the rows first.");
-}
-
-Triangle::Triangle(std::size_t size) : size_(size) {
-  require_room(size);
-  values_.resize(size * (size - 1) / 2 + 1);
-}
 
 MatrixClusters::MatrixClusters(Triangle costs, std::vector<double> weights, Linkage linkage, Team& team)
     : costs_(std::move(costs)), linkage_(linkage), team_(team), live_(size()), weights_(std::move(weights)) {
@@ -73,15 +58,6 @@ void MatrixClusters::find_nearest(Span<Id> queries, Neighbor* nearest) {
     for (std::size_t i = q; i < parts.size(); i += queries.size()) best.offer(parts[i].id, parts[i].cost);
     nearest[q] = {ids_[best.id], best.cost};
   }
-}
-
-Neighbor MatrixClusters::find_nearest_later(Id query) {
-  const Id slot = slot_of_[query];
-  const auto begin =
-      static_cast<std::size_t>(std::upper_bound(live_.begin(), live_.end(), slot) - live_.begin());
-  Neighbor best;
-  search_block(slot, begin, live_.size(), best);
-  return {best.id == kNone ? kNone : ids_[best.id], best.cost};
 }
 
 void MatrixClusters::merge(Span<Merge> pairs) {
@@ -125,8 +101,10 @@ void MatrixClusters::update_rows(std::size_t begin, std::size_t end) {
         if (later->a > slot) fetch(ahead + later->a);
       }
       for (const Pair* pair = later; pair != last; ++pair) {
-        const double from_a = *(pair->a > slot ? row + pair->a : pair->row_a + slot);
-        row[pair->b] = pair->cost_to(Kind, from_a, row[pair->b], weights[slot]);
+        const double* const places[] = {pair->row_a + slot, row + pair->a};  // A branch would mispredict.
+        const double* const from_a = places[pair->a > slot ? 1 : 0];
+        fetch(from_a + kRowsAhead);
+        row[pair->b] = pair->cost_to(Kind, *from_a, row[pair->b], weights[slot]);
       }
       continue;
     }
@@ -145,10 +123,9 @@ void MatrixClusters::update_rows(std::size_t begin, std::size_t end) {
 }
 
 void MatrixClusters::update(std::size_t begin, std::size_t end) {
-  // Weighted and median linkage differ from average and centroid linkage only in a union's shares.
+  // Weighted linkage differs from average linkage only in a union's shares.
   if (linkage_ == Linkage::complete) return update_rows<Linkage::complete>(begin, end);
   if (linkage_ == Linkage::ward) return update_rows<Linkage::ward>(begin, end);
-  if (uses_centers(linkage_)) return update_rows<Linkage::centroid>(begin, end);
   update_rows<Linkage::average>(begin, end);
 }
 
@@ -172,7 +149,13 @@ void MatrixClusters::sweep() {
                        const double* from = rows_[live_[i]];
                        double* row = rows_[live_[i]] += live_[i] - i;
                        if (has_dead) {
-                         for (std::size_t j = i + 1; j < count; ++j) row[j] = from[live_[j]];
+                         // The next row's update jumps about in it, so it must be in the cache by then.
+                         const double* next = i + 1 < end ? rows_[live_[i + 1]] : from;
+                         const Id* live = live_.data();
+                         for (std::size_t j = i + 1; j < count; ++j) {
+                           fetch(next + live[j]);
+                           row[j] = from[live[j]];
+                         }
                        }
                        known_[i].id = kernels.survey_row(row, i, count, own.least.data(), own.row.data());
                        if (known_[i].id != kNone) known_[i].cost = row[known_[i].id];

@@ -1,4 +1,4 @@
-// Clusters with one condensed matrix of the costs between them.
+// Clusters with a matrix of costs that is too large for the cache, under a reducible linkage.
 //
 // Reading a column of a condensed matrix misses the cache at every row. So a round with many merges makes one
 // pass over the rows instead: while a row is in the cache it takes all the round's merges, drops its dead
@@ -9,25 +9,9 @@
 
 #include "agnes/clusters.hpp"
 #include "agnes/formulas.hpp"
-#include "core/buffer.hpp"
+#include "agnes/triangle.hpp"
 
 namespace covey::hierarchy {
-
-/// One value for each pair i < j.
-class Triangle {
- public:
-  /// Refuses a matrix that cannot fit in memory.
-  static void require_room(std::size_t size);
-  explicit Triangle(std::size_t size);
-
-  std::size_t size() const { return size_; }
-  /// Indexed by j, for j > i only.
-  double* row(std::size_t i) { return values_.data() + i * (2 * size_ - i - 3) / 2; }
-
- private:
-  std::size_t size_;
-  Buffer<double> values_;
-};
 
 class MatrixClusters final : public Clusters {
  public:
@@ -35,7 +19,6 @@ class MatrixClusters final : public Clusters {
 
   std::size_t size() const override { return costs_.size(); }
   void find_nearest(Span<Id> queries, Neighbor* nearest) override;
-  Neighbor find_nearest_later(Id query) override;
   void merge(Span<Merge> pairs) override;
   bool knows_all_nearest() const override { return !known_.empty(); }
 

@@ -12,12 +12,13 @@ constexpr double kRounding = 1 - 0x1p-20;  // covers the float32 arithmetic that
 
 }  // namespace
 
-Screen::Screen(const MatrixView<double>& points, Team& team)
+Screen::Screen(const MatrixView<double>& points, std::size_t list_length, Team& team)
     : team_(team),
       dims_(points.cols),
       frame_(points, false),
       rows_(storage_.reserve(points.rows, frame_.stride())),
       scan_(team),
+      found_(0, list_length),
       slot_of_(points.rows),
       live_(points.rows) {
   std::iota(slot_of_.begin(), slot_of_.end(), Id{0});
@@ -83,25 +84,29 @@ void Screen::drop_removed() {
   tiles_.assign(rows_, live_, dims_, frame_, &team_);
 }
 
-std::vector<Id> Screen::renew(Span<Id> ids, const Cost& exact, ShortList* lists) {
+std::vector<Id> Screen::renew(Span<Id> ids, const Cost& exact, ShortLists& lists) {
   const bool renews_all = 2 * ids.size() > live_;
   // Packing anew costs about as much as 64 queries.
   const std::size_t gone = id_at_.size() - live_;
   if (gone > 0 && (renews_all || gone * std::max<std::size_t>(ids.size(), 1024) > 64 * live_)) drop_removed();
 
   const double scale = frame_.scale() * frame_.scale();
-  ListScan<float>::Recheck recheck;
   std::vector<Id> renewed = renews_all ? id_at_ : std::vector<Id>(ids.begin(), ids.end());
-  std::vector<ShortList> found(renewed.size(), ShortList(lists[0].length));
-  if (exact) recheck = [&](Id a, Id b) { return exact(id_at_[a], id_at_[b]); };
-  scan_.unit = exact ? scale : 1;
+  scan_.recheck = nullptr;
+  if (exact) {
+    scan_.recheck = [&](Id a, Id b) {
+      if (dims_ > 256 && (a + b) % 64 == 0) team_.poll();  // A whole tile of these would take too long.
+      return exact(id_at_[a], id_at_[b]);
+    };
+  }
+  scan_.unit = exact ? scale / kRounding : 1;
   const auto tiles_from = [&](const simd::FramedRows& rows) {
     return [this, rows](RowRange from, RowRange to, float* out, std::size_t) {
-      tiles_.lower_bounds(rows_from(rows, from.begin), from.size(), to, out, ListScan<float>::kWidth);
+      tiles_.lower_bounds(rows_from(rows, from.begin), from.size(), to, out, ListScan::kWidth);
     };
   };
   if (renews_all) {
-    scan_.scan_all(tiles_from(rows_), recheck, found.data());
+    scan_.scan_all(tiles_from(rows_), found_);
   } else {
     std::vector<Id> slots(ids.size());
     const simd::FramedRows queries = moved_.reserve(ids.size(), rows_.stride);
@@ -110,13 +115,14 @@ std::vector<Id> Screen::renew(Span<Id> ids, const Cost& exact, ShortList* lists)
       std::copy_n(rows_.values + slots[i] * rows_.stride, rows_.stride, queries.values + i * rows_.stride);
       queries.norms[i] = rows_.norms[slots[i]];
     }
-    scan_.scan_some(slots, dims_, tiles_from(queries), recheck, found.data());
+    scan_.scan_some(slots, dims_, tiles_from(queries), found_);
   }
+  const double to_cost = exact ? 1 : kRounding / scale;
   for (std::size_t i = 0; i < renewed.size(); ++i) {
-    for (Neighbor& entry : found[i]) {
-      if (entry.id != kNone) entry = {id_at_[entry.id], exact ? entry.cost : entry.cost * kRounding / scale};
+    for (std::size_t place = 0; place < lists.length(); ++place) {
+      const auto [slot, cost] = found_[i][place];
+      lists[renewed[i]].set(place, {slot == kNone ? kNone : id_at_[slot], cost * to_cost});
     }
-    lists[renewed[i]] = found[i];
   }
   return renewed;
 }

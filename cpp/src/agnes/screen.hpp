@@ -15,7 +15,7 @@ class Screen {
   using Cost = std::function<double(Id, Id)>;
 
   /// Points start without spread, and with leverages of one half: their costs are squared distances.
-  Screen(const MatrixView<double>& points, Team& team);
+  Screen(const MatrixView<double>& points, std::size_t list_length, Team& team);
 
   void set_leverage(Id id, double leverage);
   /// Two points of one group do not list each other. Each starts in a group of its own.
@@ -23,10 +23,10 @@ class Screen {
   void move(Id id, const double* point, double spread);
   void remove(Id id);
 
-  /// Replaces `lists[id]`, which all have one length, for each of `ids`. Their costs are lower bounds, unless
+  /// Replaces `lists[id]` for each of `ids`. Their costs are lower bounds, unless
   /// `exact` is set to give true ones. Returns the points whose lists it replaced: all of them, when that is
   /// quicker.
-  std::vector<Id> renew(Span<Id> ids, const Cost& exact, ShortList* lists);
+  std::vector<Id> renew(Span<Id> ids, const Cost& exact, ShortLists& lists);
 
  private:
   void store(const MatrixView<double>& points, std::size_t first_slot, FramedBuffer& buffer);
@@ -39,7 +39,8 @@ class Screen {
   FramedBuffer moved_;
   simd::FramedRows rows_;
   ScreenedTiles tiles_;
-  ListScan<float> scan_;
+  ListScan scan_;
+  ShortLists found_;  // by slot or by query
   std::vector<Id> slot_of_;
   std::vector<Id> id_at_;  // kNone where a point has gone
   std::size_t live_;

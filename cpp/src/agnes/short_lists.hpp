@@ -2,54 +2,84 @@
 #pragma once
 
 #include <algorithm>
-#include <array>
 #include <functional>
 #include <vector>
 
 #include "agnes/clusters.hpp"
 #include "core/buffer.hpp"
 #include "covey/metric.hpp"
-#include "simd/linkage_kernels.hpp"
+#include "simd/list_kernels.hpp"
 
 namespace covey::hierarchy {
 
-/// The cheapest neighbours so far, cheapest first. Unused entries are kNone at an infinite cost.
-struct ShortList {
-  static constexpr std::size_t kUsual = 8;
-  static constexpr std::size_t kLongest = 24;
+/// A view of the cheapest neighbours so far, cheapest first. Unused entries are kNone at an infinite cost.
+class ShortList {
+ public:
+  static constexpr std::size_t kUsual = simd::kListBlock;
+  static constexpr std::size_t kLongest = 3 * simd::kListBlock;
 
-  explicit ShortList(std::size_t wanted = kUsual) : length(wanted) {}
+  ShortList(double* cells, std::size_t length) : costs_(cells), ids_(cells + length), length_(length) {}
 
-  Neighbor* begin() { return entries.data(); }
-  Neighbor* end() { return entries.data() + length; }
-  const Neighbor* begin() const { return entries.data(); }
-  const Neighbor* end() const { return entries.data() + length; }
-  void clear() { std::fill(begin(), end(), Neighbor{}); }
+  Neighbor operator[](std::size_t place) const { return {static_cast<Id>(ids_[place]), costs_[place]}; }
+  void set(std::size_t place, Neighbor entry) {
+    ids_[place] = entry.id;
+    costs_[place] = entry.cost;
+  }
 
   /// No neighbour that was offered and is not listed costs less.
-  double limit() const { return entries[length - 1].cost; }
+  double limit() const { return costs_[length_ - 1]; }
 
   void offer(Id id, double cost) {
     if (!(cost < limit())) return;
-    std::size_t place = length - 1;
-    for (; place > 0 && cost < entries[place - 1].cost; --place) entries[place] = entries[place - 1];
-    entries[place] = {id, cost};
+    std::size_t place = length_ - 1;
+    for (; place > 0 && cost < costs_[place - 1]; --place) set(place, (*this)[place - 1]);
+    set(place, {id, cost});
   }
 
-  std::size_t length;
-  std::array<Neighbor, kLongest> entries;
+  /// Empties the list, and then calls `body` for each entry that it had.
+  template <class Body>
+  void drain(const Body& body) {
+    Neighbor entries[kLongest];
+    std::size_t count = 0;
+    for (; count < length_ && ids_[count] != kNone; ++count) {
+      entries[count] = (*this)[count];
+      set(count, {});
+    }
+    std::for_each(entries, entries + count, body);
+  }
+
+ private:
+  double* costs_;
+  double* ids_;
+  std::size_t length_;
 };
 
-/// Fills empty lists for slots, from tiles of values of type T (see simd::TileTerms).
-template <class T>
+/// Lists of one length.
+class ShortLists {
+ public:
+  explicit ShortLists(std::size_t count = 0, std::size_t length = ShortList::kUsual) : length_(length) {
+    reset(count);
+  }
+
+  /// Makes `count` empty lists.
+  void reset(std::size_t count);
+
+  std::size_t length() const { return length_; }
+  double* cells(std::size_t list) { return cells_.data() + 2 * list * length_; }
+  ShortList operator[](std::size_t list) { return {cells(list), length_}; }
+
+ private:
+  std::size_t length_;
+  Buffer<double> cells_;
+};
+
+/// Makes lists for slots, from tiles of values (see simd::TileTerms).
 class ListScan {
  public:
   static constexpr std::size_t kWidth = simd::kSiftWidth;
 
   /// Writes the values of some rows against the slots in `to`, `kWidth` apart.
-  using Tile = std::function<void(RowRange from, RowRange to, T* out, std::size_t worker)>;
-  /// If set, tiles hold only lower bounds, and this gives the cost to list for two slots.
-  using Recheck = std::function<double(Id, Id)>;
+  using Tile = std::function<void(RowRange from, RowRange to, float* out, std::size_t worker)>;
 
   explicit ListScan(Team& team) : team_(team), tiles_(team.size()) {}
 
@@ -57,30 +87,29 @@ class ListScan {
   void reset(std::size_t size);
   std::size_t size() const { return size_; }
 
-  /// Lists for every slot, from each tile on or above the diagonal once.
-  void scan_all(const Tile& tile, const Recheck& recheck, ShortList* lists);
+  /// A list for every slot, from each tile on or above the diagonal once.
+  void scan_all(const Tile& tile, ShortLists& lists);
 
-  /// Lists for some slots. The rows of a tile count through `queries`. `pair_cost` is that of one value.
-  void scan_some(Span<Id> queries, std::size_t pair_cost, const Tile& tile, const Recheck& recheck,
-                 ShortList* lists);
+  /// A list for each query. The rows of a tile count through `queries`. `pair_cost` is that of one value.
+  void scan_some(Span<Id> queries, std::size_t pair_cost, const Tile& tile, ShortLists& lists);
 
   /// By slot. An infinite spread leaves a slot out.
-  Buffer<T> spread;
-  Buffer<T> leverage;
+  Buffer<float> spread;
+  Buffer<float> leverage;
   Buffer<Id> group;
-  /// What a listed cost of one comes to in the tiles.
+  /// If set, tiles hold only lower bounds, and this gives the cost to list for two slots.
+  std::function<double(Id, Id)> recheck;
+  /// At least what a listed cost of one comes to in the tiles.
   double unit = 1;
 
  private:
-  simd::TileTerms<T> terms(std::size_t slot, const T* limit) const {
-    return {&spread[slot], &leverage[slot], &group[slot], limit};
-  }
-  double cost_of(T value, Id a, Id b, const Recheck& recheck) const;
-  T* tile_of(std::size_t worker);
+  simd::TileTerms terms_for(const ShortLists& lists) const;
+  float* tile_of(std::size_t worker);
 
   Team& team_;
   std::size_t size_ = 0;
-  PerWorker<Buffer<T>> tiles_;
+  Buffer<float> limits_;
+  PerWorker<Buffer<float>> tiles_;
 };
 
 }  // namespace covey::hierarchy

@@ -21,7 +21,7 @@ double euclidean_reach(const Geometry& geometry, std::size_t dims, double reduce
   return reduced * reduced * static_cast<double>(is_shorter ? dims : 1) + floor;
 }
 
-Centers::Centers(const Coordinates& points, Linkage linkage, Team& team)
+ClusterCenters::ClusterCenters(const Coordinates& points, Linkage linkage, Team& team)
     : linkage_(linkage),
       has_spreads_(is_mean(linkage) && follows_from_centers(linkage, points.geometry)),
       dims_(points.dims),
@@ -40,7 +40,7 @@ Centers::Centers(const Coordinates& points, Linkage linkage, Team& team)
                   });
 }
 
-double Centers::squared(Id a, Id b) const {
+double ClusterCenters::squared(Id a, Id b) const {
   const double* x = center(a);
   const double* y = center(b);
   if (dims_ >= 8) return corrected_squared_(x, y, dims_);
@@ -48,11 +48,11 @@ double Centers::squared(Id a, Id b) const {
                         [&](std::size_t j) { return (x[j] - y[j]) + (x[dims_ + j] - y[dims_ + j]); });
 }
 
-double Centers::cost(Id a, Id b, double) const {
+double ClusterCenters::cost(Id a, Id b, double) const {
   return (squared(a, b) + (spread(a) + spread(b))) / (leverage(a) + leverage(b));
 }
 
-void Centers::merge(const Merge& pair) {
+void ClusterCenters::merge(const Merge& pair) {
   const Union both = union_of(pair);
   double* out = records_.data() + pair.b * stride_;
   if (has_spreads_) {
@@ -76,7 +76,7 @@ void Centers::merge(const Merge& pair) {
 }
 
 Members::Members(const Coordinates& points, Linkage linkage, Team& team)
-    : Centers(points, linkage, team),
+    : ClusterCenters(points, linkage, team),
       points_(points),
       team_(team),
       has_reduced_costs_(has_reduced_costs(linkage, points.geometry)),
@@ -113,11 +113,11 @@ void Members::merge(const Merge& pair) {
   for (Id i = pair.a; i != kNone; i = next(i)) links_[i].share *= both.share_a;
   links_[last].next = pair.a;
   links_[pair.b].count += links_[pair.a].count;
-  Centers::merge(pair);
+  ClusterCenters::merge(pair);
 }
 
 Extents::Extents(const Coordinates& points, Team& team)
-    : Centers(points, Linkage::complete, team),
+    : ClusterCenters(points, Linkage::complete, team),
       points_(points),
       team_(team),
       size_(points.size()),
@@ -182,7 +182,7 @@ void Extents::merge(const Merge& pair) {
   }
   nodes_[pair.a] = {first, second, pair.cost};
   node_of_[pair.b] = static_cast<Id>(size_ + pair.a);
-  Centers::merge(pair);
+  ClusterCenters::merge(pair);
 }
 
 }  // namespace covey::hierarchy

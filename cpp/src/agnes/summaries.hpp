@@ -16,7 +16,7 @@ inline bool has_reduced_costs(Linkage linkage, const Geometry& geometry) {
   return !is_mean(linkage) || !(geometry.kind() == MetricKind::euclidean || geometry.is_on_globe());
 }
 
-/// Whether `Centers` gives the costs of a linkage, and not just bounds.
+/// Whether `ClusterCenters` gives the costs of a linkage, and not just bounds.
 inline bool follows_from_centers(Linkage linkage, const Geometry& geometry) {
   return uses_centers(linkage) ||
          (is_mean(linkage) && geometry.norm() == Norm::l2 && has_reduced_costs(linkage, geometry));
@@ -28,10 +28,10 @@ double euclidean_reach(const Geometry& geometry, std::size_t dims, double reduce
 /// A centre for each cluster. The cost of two is their squared distance plus both spreads, over both
 /// leverages. Ward's linkage has leverages. The mean squared distance, and so the mean cosine distance, has
 /// spreads.
-class Centers {
+class ClusterCenters {
  public:
-  Centers(const Coordinates& points, Linkage linkage, Team& team);
-  virtual ~Centers() = default;
+  ClusterCenters(const Coordinates& points, Linkage linkage, Team& team);
+  virtual ~ClusterCenters() = default;
 
   std::size_t size() const { return records_.size() / stride_; }
   std::size_t dims() const { return dims_; }
@@ -74,7 +74,7 @@ class Centers {
 
 /// Complete, average and weighted linkage from each cluster's points, pair by pair. Under a norm, the
 /// distance between two centres is a lower bound.
-class Members : public Centers {
+class Members : public ClusterCenters {
  public:
   Members(const Coordinates& points, Linkage linkage, Team& team);
 
@@ -111,7 +111,7 @@ class Members : public Centers {
 
 /// Complete linkage in few dimensions. A cluster's own merges make a tree of boxes, down which the farthest
 /// pair is found by branch and bound.
-class Extents : public Centers {
+class Extents : public ClusterCenters {
  public:
   Extents(const Coordinates& points, Team& team);
 

@@ -12,7 +12,7 @@ constexpr std::size_t kPairsPerTask = 2048;
 constexpr std::size_t kShrinkToRebuild = 3;
 
 struct Search {
-  const Centers& centers;
+  const ClusterCenters& centers;
   const Id* id_at;
   Id query;
   Neighbor best;
@@ -27,7 +27,7 @@ struct Search {
 
 }  // namespace
 
-TreeClusters::TreeClusters(Centers& centers, std::unique_ptr<BoxTree> tree, Team& team)
+TreeClusters::TreeClusters(ClusterCenters& centers, std::unique_ptr<BoxTree> tree, Team& team)
     : centers_(centers), tree_(std::move(tree)), team_(team), live_(size()), position_of_(size()) {
   std::vector<Id> ids(size());
   std::iota(ids.begin(), ids.end(), Id{0});

@@ -13,7 +13,7 @@ namespace covey::hierarchy {
 class TreeClusters final : public Clusters {
  public:
   /// `tree` holds the first centres.
-  TreeClusters(Centers& centers, std::unique_ptr<BoxTree> tree, Team& team);
+  TreeClusters(ClusterCenters& centers, std::unique_ptr<BoxTree> tree, Team& team);
 
   std::size_t size() const override { return centers_.size(); }
   void find_nearest(Span<Id> queries, Neighbor* nearest) override;
@@ -23,7 +23,7 @@ class TreeClusters final : public Clusters {
   void adopt(const std::vector<Id>& ids);
   void rebuild();
 
-  Centers& centers_;
+  ClusterCenters& centers_;
   std::unique_ptr<BoxTree> tree_;
   Team& team_;
   std::size_t live_;

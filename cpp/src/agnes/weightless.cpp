@@ -15,8 +15,7 @@ void offer_lowest(Neighbor& best, Id id, double cost) {
 void search_tree(Distances& distances, const std::vector<Id>& weighted, std::vector<Merge>& merges,
                  Team& team) {
   Coordinates points(distances, {}, team);
-  std::vector<Merge> duplicates;
-  points.collapse_duplicates(duplicates, team);
+  points.collapse_duplicates(team);
   BoxTree tree(points.view(), team);
   tree.sort(points, team);
   tree.set_leverages(Buffer<double>(points.size(), 0.5));

@@ -7,32 +7,6 @@ namespace {
 
 constexpr size_t kWidth = kLanes<double>;
 
-template <class T>
-size_t sift(const T* values, const TileTerms<T>& row, const TileTerms<T>& given, std::uint32_t* hits) {
-  const TileTerms<T> columns = given;
-  const Vec<T> spread(*row.spread);
-  const Vec<T> leverage(*row.leverage);
-  const Vec<T> limit(*row.limit);
-  const std::uint32_t group = *row.group;
-  size_t count = 0;
-  for (size_t first = 0; first < kSiftWidth; first += 64) {
-    std::uint64_t mask = 0;
-    COVEY_UNROLL
-    for (size_t i = 0; i < 64; i += kLanes<T>) {
-      const size_t j = first + i;
-      const Vec<T> reach =
-          xsimd::max(limit, load(columns.limit + j)) * (leverage + load(columns.leverage + j));
-      mask |= (load(values + j) + spread + load(columns.spread + j) < reach).mask() << i;
-    }
-    COVEY_UNROLL
-    for (size_t i = 0; i < 64; i += kLanes<std::uint32_t>) {
-      mask &= ~((load(columns.group + first + i) == group).mask() << i);
-    }
-    for (; mask != 0; mask &= mask - 1) hits[count++] = static_cast<std::uint32_t>(first + lowest_bit(mask));
-  }
-  return count;
-}
-
 std::uint32_t survey_row(const double* row, size_t i, size_t count, double* column_least,
                          double* column_row) {
   const auto number = static_cast<double>(i);
@@ -67,36 +41,40 @@ void fold(const double* __restrict values, size_t count, double share, bool is_f
           double* __restrict totals) {
   const auto folded = [&](Doubles total, Doubles value) {
     if constexpr (Kind == Fold::greatest) return xsimd::max(total, value);
-    return xsimd::fma(Kind == Fold::sum ? value : xsimd::sqrt(value), Doubles(share), total);
+    if constexpr (Kind == Fold::sum_of_roots) value = xsimd::sqrt(value);
+    if constexpr (Kind == Fold::sum_of_squares) value *= value;
+    return xsimd::fma(value, Doubles(share), total);
   };
-  size_t j = 0;
-  for (; j + kWidth <= count; j += kWidth) {
-    folded(is_first ? Doubles(0.0) : load(totals + j), load(values + j)).store_unaligned(totals + j);
+  if (count < kWidth) {
+    for (size_t j = 0; j < count; ++j)
+      totals[j] = folded(Doubles(is_first ? 0.0 : totals[j]), Doubles(values[j])).get(0);
+    return;
   }
-  for (; j < count; ++j) totals[j] = folded(Doubles(is_first ? 0.0 : totals[j]), Doubles(values[j])).get(0);
+  const auto at = [&](size_t j) {
+    return folded(is_first ? Doubles(0.0) : load(totals + j), load(values + j));
+  };
+  const Doubles last = at(count - kWidth);  // It overlaps the one before.
+  for (size_t j = 0; j + kWidth < count; j += kWidth) at(j).store_unaligned(totals + j);
+  last.store_unaligned(totals + count - kWidth);
 }
 
 template <bool IsCorrected>
 double squared(const double* a, const double* b, size_t cols) {
-  const auto difference = [&](size_t j, const auto& read) {
-    if constexpr (IsCorrected) return (read(a + j) - read(b + j)) + (read(a + cols + j) - read(b + cols + j));
-    return read(a + j) - read(b + j);
+  const auto difference = [&](size_t j) {
+    if constexpr (IsCorrected) return (load(a + j) - load(b + j)) + (load(a + cols + j) - load(b + cols + j));
+    return load(a + j) - load(b + j);
   };
+  // The last vector overlaps the one before.
+  const auto overlap = static_cast<double>((kWidth - cols % kWidth) % kWidth);
+  const Doubles last =
+      xsimd::select(lane_numbers<double>() < overlap, Doubles(0.0), difference(cols - kWidth));
   Doubles sums(0.0);
-  Doubles other_sums(0.0);  // Two chains of multiply-adds hide their latency.
-  size_t j = 0;
-  for (; j + kWidth <= cols; j += kWidth) {
-    const Doubles values = difference(j, [](const double* at) { return load(at); });
-    const Doubles next = xsimd::fma(values, values, sums);
-    sums = other_sums;
-    other_sums = next;
+  Doubles other_sums = last * last;  // Two chains of multiply-adds hide their latency.
+  for (size_t j = 0; j + kWidth < cols; j += kWidth) {
+    const Doubles values = difference(j);
+    sums = std::exchange(other_sums, xsimd::fma(values, values, sums));
   }
-  double sum = xsimd::reduce_add(sums + other_sums);
-  for (; j < cols; ++j) {
-    const double value = difference(j, [](const double* at) { return *at; });
-    sum += value * value;
-  }
-  return sum;
+  return xsimd::reduce_add(sums + other_sums);
 }
 
 template <size_t Rows, size_t Vectors>
@@ -147,21 +125,17 @@ bool all_within(const double* values, size_t count, double least, double most) {
   return static_cast<size_t>(good) == count;
 }
 
-template <class T>
-constexpr SiftKernels<T> sift_table() {
-  return {sift<T>};
-}
-
 constexpr LinkageKernels linkage_table() {
-  return {survey_row,     {fold<Fold::greatest>, fold<Fold::sum>, fold<Fold::sum_of_roots>},
-          squared<false>, squared<true>,
-          min_plus,       all_within};
+  return {survey_row,
+          {fold<Fold::greatest>, fold<Fold::sum>, fold<Fold::sum_of_roots>, fold<Fold::sum_of_squares>},
+          squared<false>,
+          squared<true>,
+          min_plus,
+          all_within};
 }
 
 }  // namespace
 
-COVEY_DEFINE_KERNELS(SiftKernels<float>, sift_table<float>);
-COVEY_DEFINE_KERNELS(SiftKernels<double>, sift_table<double>);
 COVEY_DEFINE_KERNELS(LinkageKernels, linkage_table);
 
 }  // namespace covey::simd

@@ -8,28 +8,8 @@
 
 namespace covey::simd {
 
-/// What turns tile values into costs, for a run of clusters. The cost of two is
-/// (value + both spreads) / (both leverages), and two of one group have none.
-template <class T>
-struct TileTerms {
-  const T* spread;
-  const T* leverage;
-  const std::uint32_t* group;
-  const T* limit;
-};
-
-/// The width of a row for `sift`.
-constexpr std::size_t kSiftWidth = 192;
-
-template <class T>
-struct SiftKernels {
-  /// Lists the columns whose cost to `row` is below the limit of either, and returns how many there are.
-  std::size_t (*sift)(const T* values, const TileTerms<T>& row, const TileTerms<T>& columns,
-                      std::uint32_t* hits);
-};
-
 /// How a row of reduced distances is folded into totals.
-enum class Fold { greatest, sum, sum_of_roots };
+enum class Fold { greatest, sum, sum_of_roots, sum_of_squares };
 
 /// Lowers each out(i, j) to the least of left(i, k) + right(k, j). The three have their rows a stride apart.
 struct MinPlus {
@@ -50,8 +30,8 @@ struct LinkageKernels {
   std::uint32_t (*survey_row)(const double* row, std::size_t i, std::size_t count, double* column_least,
                               double* column_row);
   /// Indexed by Fold. Sums take `share` of each value. With `is_first`, totals start from zero.
-  void (*fold[3])(const double* values, std::size_t count, double share, bool is_first, double* totals);
-  /// The squared distance between two points.
+  void (*fold[4])(const double* values, std::size_t count, double share, bool is_first, double* totals);
+  /// The squared distance between two points of at least 8 columns.
   double (*squared)(const double* a, const double* b, std::size_t cols);
   /// The same for two that each have `cols` coordinates and then `cols` corrections to them.
   double (*corrected_squared)(const double* a, const double* b, std::size_t cols);
@@ -59,8 +39,6 @@ struct LinkageKernels {
   bool (*all_within)(const double* values, std::size_t count, double least, double most);
 };
 
-COVEY_DECLARE_KERNELS(SiftKernels<float>);
-COVEY_DECLARE_KERNELS(SiftKernels<double>);
 COVEY_DECLARE_KERNELS(LinkageKernels);
 
 }  // namespace covey::simd

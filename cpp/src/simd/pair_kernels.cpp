@@ -56,14 +56,14 @@ void reduced(const double* rows, size_t count, size_t cols, const double* panel,
 constexpr size_t kWidth = kLanes<float>;
 constexpr size_t kScreenRows = kRegisters / 4;
 
-template <size_t Count>
+template <size_t Rows, size_t Count>
 COVEY_INLINE void screen_tile(const FramedRows& rows, size_t first, size_t count, const Panels& panels,
                               size_t panel, float* out, size_t stride) {
   const float* header = panels.values + panel * panel_size(panels.words);
-  const float* row[kScreenRows];
-  Floats scores[kScreenRows][Count];
+  const float* row[Rows];
+  Floats scores[Rows][Count];
   COVEY_UNROLL
-  for (size_t r = 0; r < kScreenRows; ++r) {
+  for (size_t r = 0; r < Rows; ++r) {
     const size_t i = lesser(first + r, count - 1);
     row[r] = rows.values + i * rows.stride;
     COVEY_UNROLL
@@ -72,7 +72,7 @@ COVEY_INLINE void screen_tile(const FramedRows& rows, size_t first, size_t count
   }
   multiply_panels<FloatProducts>(row, header, panels.words, scores);
   COVEY_UNROLL
-  for (size_t r = 0; r < kScreenRows; ++r) {
+  for (size_t r = 0; r < Rows; ++r) {
     float* to = out + lesser(first + r, count - 1) * stride + panel * kWidth;
     COVEY_UNROLL
     for (size_t p = 0; p < Count; ++p) (scores[r][p] - kScreenUnderflow).store_unaligned(to + p * kWidth);
@@ -86,9 +86,11 @@ void screen(const FramedRows& given_rows, size_t count, const Panels& given_pane
   const Panels panels = given_panels;
   for (size_t panel = 0; panel < panels.count; panel += kPanels) {
     with_constant<kPanels>(panels.count - panel, [&](auto size) {
-      for (size_t first = 0; first < count; first += kScreenRows) {
-        screen_tile<size()>(rows, first, count, panels, panel, out, stride);
+      size_t first = 0;
+      for (; first + 2 < count; first += kScreenRows) {
+        screen_tile<kScreenRows, size()>(rows, first, count, panels, panel, out, stride);
       }
+      for (; first < count; ++first) screen_tile<1, size()>(rows, first, count, panels, panel, out, stride);
     });
   }
 }
