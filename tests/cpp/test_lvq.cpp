@@ -138,8 +138,8 @@ class NaiveLvq {
   std::vector<std::pair<double, double>> fence_;
 };
 
-// `lvq` from a given start and at a given rate, with a search of the caller's choice.
-Matrix<double> fit_with(const Problem& problem, LvqSearch search) {
+// `lvq` from a given start and at a given rate, with the search that suits any shape.
+Matrix<double> fit_in_batches(const Problem& problem) {
   const LvqOptions& options = problem.options;
   Team team({1, {}});
   Examples examples(problem.points, problem.labels, {}, team);
@@ -149,7 +149,7 @@ Matrix<double> fit_with(const Problem& problem, LvqSearch search) {
   std::uint32_t seed = 0;
   random.words(&seed, 1);
   SplitMix stream(seed);
-  Trainer trainer(model, examples, options, search);
+  Trainer trainer(model, examples, options, LvqSearch::batch);
   for (std::size_t epoch = 0; epoch < options.max_iter; ++epoch) {
     if (options.shuffle) shuffle_rows(examples.order, stream, team);
     trainer.pass(options.learning_rate.value_or(0),
@@ -169,7 +169,8 @@ double largest_relative_gap(const Matrix<double>& a, const Matrix<double>& b) {
 }
 
 TEST_CASE("every LVQ rule moves the prototypes that the naive rule moves") {
-  const std::pair<std::size_t, std::size_t> shapes[] = {{1, 2}, {2, 9}, {5, 3}, {16, 17}, {35, 8}};
+  const std::pair<std::size_t, std::size_t> shapes[] = {{1, 2}, {2, 9},   {3, 4}, {4, 7},
+                                                        {5, 3}, {16, 17}, {35, 8}};
   unsigned seed = 0;
   for (const Kind kind :
        {Kind::plain, Kind::ties, Kind::offset, Kind::far_apart, Kind::outlier, Kind::tiny, Kind::huge}) {
@@ -186,8 +187,7 @@ TEST_CASE("every LVQ rule moves the prototypes that the naive rule moves") {
         problem.options.random_state = seed;
         const Matrix<double> expected = NaiveLvq(problem).fit();
         for (const Matrix<double>& fitted :
-             {lvq(problem.points, problem.labels, problem.options).prototypes,
-              fit_with(problem, LvqSearch::columns), fit_with(problem, LvqSearch::batch)}) {
+             {lvq(problem.points, problem.labels, problem.options).prototypes, fit_in_batches(problem)}) {
           // Only GLVQ's steps depend on the order of a sum.
           CHECK(largest_relative_gap(fitted, expected) <= (rule == LvqRule::glvq ? 1e-9 : 0));
         }
@@ -207,7 +207,7 @@ TEST_CASE("LVQ notices when many small moves change a row's choice") {
         problem.options.rule = rule;
         problem.options.max_iter = 1;
         problem.options.learning_rate = 0.004;
-        const Matrix<double> fitted = fit_with(problem, LvqSearch::batch);
+        const Matrix<double> fitted = fit_in_batches(problem);
         CHECK(largest_relative_gap(fitted, NaiveLvq(problem).fit()) <= (rule == LvqRule::glvq ? 1e-9 : 0));
       }
     }

@@ -20,11 +20,6 @@ bool can_step(LvqRule rule, const std::vector<std::int32_t>& labels) {
   return std::any_of(labels.begin(), labels.end(), [&](std::int32_t label) { return label != labels[0]; });
 }
 
-bool suits_columns(std::size_t count, std::size_t cols) {
-  const std::size_t vectors = ceil_div(count, simd::kernels<simd::LvqKernels>().lanes);
-  return cols <= 4 || (cols <= 16 && cols * vectors <= 128);
-}
-
 template <class T>
 T* zeroed(Buffer<T>& buffer, std::size_t size) {
   buffer.assign(size, T{0});
@@ -40,10 +35,10 @@ Trainer::Trainer(LvqModel& model, const Examples& examples, const LvqOptions& op
   const std::size_t cols = model.prototypes.cols;
   const std::size_t stride = round_up(cols, lanes / 2);
   const std::size_t framed_stride = round_up(cols, lanes);
-  const bool in_columns =
-      moves_only_nearest(options.rule) &&
-      (search == LvqSearch::fastest ? suits_columns(count, cols) : search == LvqSearch::columns);
-  const std::size_t slots = in_columns ? round_up(count, lanes / 2) : 0;
+  const bool in_columns = search == LvqSearch::fastest && moves_only_nearest(options.rule) &&
+                          cols <= simd::kLvqMostColumns &&
+                          count <= simd::kernels<simd::LvqKernels>().most_in_columns;
+  const std::size_t slots = in_columns ? lanes : 0;
   values_.assign(in_columns ? cols * slots : count * stride, in_columns ? simd::kLvqFar : 0);
   std::copy(model.labels.begin(), model.labels.end(), zeroed(labels_, std::max(count, slots)));
   const Frame frame(examples.points, false);

@@ -13,7 +13,7 @@
 namespace covey {
 
 /// How a step of LVQ1 or OLVQ1 finds its prototype. It never changes a result.
-enum class LvqSearch { fastest, columns, batch };
+enum class LvqSearch { fastest, batch };
 
 class Trainer {
  public:

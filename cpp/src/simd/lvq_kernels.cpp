@@ -175,10 +175,10 @@ class Pass {
   double window_ratio_;  // of squared distances
 };
 
-template <Goal kGoal>
+template <Goal kGoal, class Search = Batch<kGoal>>
 double run_pass(const Source& source, const LvqLesson& lesson, const Codebook& book,
                 const LvqScratch& scratch) {
-  return Pass<kGoal, Batch<kGoal>>(lesson, book, scratch).run(source, book, scratch);
+  return Pass<kGoal, Search>(lesson, book, scratch).run(source, book, scratch);
 }
 
 template <class T>
@@ -195,11 +195,17 @@ double train(const PickedRows<T>& rows, const LvqLesson& lesson, const Codebook&
   if (lesson.rule == LvqRule::lvq2_1 || lesson.rule == LvqRule::lvq3) {
     return run_pass<Goal::nearest_two>(source, lesson, book, scratch);
   }
-  if (book.slots > 0) return Pass<Goal::nearest, Columns>(lesson, book, scratch).run(source, book, scratch);
-  return run_pass<Goal::nearest>(source, lesson, book, scratch);
+  auto* run = run_pass<Goal::nearest>;
+  if (book.slots > 0) {
+    with_constant<kLvqMostColumns>(book.cols, [&](auto cols) {
+      run = book.count > kWidth ? run_pass<Goal::nearest, Columns<cols(), 2>>
+                                : run_pass<Goal::nearest, Columns<cols(), 1>>;
+    });
+  }
+  return run(source, lesson, book, scratch);
 }
 
-constexpr LvqKernels lvq_table() { return {kWidth, frame, train<float>, train<double>}; }
+constexpr LvqKernels lvq_table() { return {2 * kWidth, frame, train<float>, train<double>}; }
 
 }  // namespace
 

@@ -8,7 +8,7 @@
 // to vouch for a choice, the reference distance makes it. At a low rate even that second measuring is put
 // off, for as long as the moves add up to too little to change a row's choice.
 //
-// With few or short prototypes LVQ1's chain is shorter than all that: see lvq_columns.hpp.
+// With a few short prototypes LVQ1's chain is shorter than all that: see lvq_columns.hpp.
 #pragma once
 
 #include <cstddef>
@@ -19,6 +19,9 @@
 #include "simd/picked_rows.hpp"
 
 namespace covey::simd {
+
+/// The longest prototypes that can be in columns.
+constexpr std::size_t kLvqMostColumns = 4;
 
 /// Fills the slots beyond the last prototype, where prototypes are in columns.
 constexpr double kLvqFar = 1e150;
@@ -65,8 +68,8 @@ struct LvqLesson {
 };
 
 struct LvqKernels {
-  /// Float64 lanes.
-  std::size_t lanes;
+  /// The most prototypes that can be in columns.
+  std::size_t most_in_columns;
 
   /// Fills `framed` from rows of `values`.
   void (*frame)(const Codebook& book);
