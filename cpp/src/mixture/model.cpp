@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstdint>
+#include <cstring>
 #include <limits>
 #include <string>
 
@@ -50,11 +52,18 @@ bool is_symmetric(const double* matrix, std::size_t cols) {
 }
 
 bool is_upper_factor(const double* matrix, std::size_t cols) {
-  std::size_t faults = 0;
+  // Integer arithmetic on the values' bits vectorises on any processor.
+  const auto magnitude = [](double value) {
+    std::uint64_t bits = 0;
+    std::memcpy(&bits, &value, sizeof bits);
+    return bits << 1 >> 1;
+  };
+  const std::uint64_t largest = magnitude(std::numeric_limits<double>::max());
+  std::uint64_t faults = 0;
   for (std::size_t i = 0; i < cols; ++i, matrix += cols) {
-    faults += std::count_if(matrix, matrix + i, [](double value) { return value != 0; });
-    faults += std::count_if(matrix + i, matrix + cols, [](double value) { return !std::isfinite(value); });
-    faults += matrix[i] > 0 ? 0 : 1;
+    for (std::size_t j = 0; j < i; ++j) faults |= magnitude(matrix[j]);
+    for (std::size_t j = i; j < cols; ++j) faults |= (largest - magnitude(matrix[j])) >> 63;
+    faults |= matrix[i] > 0 ? 0 : 1;
   }
   return faults == 0;
 }

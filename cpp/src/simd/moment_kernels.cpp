@@ -7,7 +7,7 @@ namespace {
 
 constexpr size_t kWidth = kLanes<double>;
 constexpr size_t kTileRows = kTileVectors * kWidth;
-constexpr size_t kMostNarrow = kWidth == 8 ? 12 : 7;
+constexpr size_t kMostNarrow = kWidth == 8 ? 12 : 10;
 constexpr size_t kBand = kRegisters / 4;  // rows of a matrix that are summed at once
 
 // Partial sums start with the mass. Then each column has its first moment and its second moments.
