@@ -29,7 +29,9 @@ simd::CfLayout lay_out(std::size_t cols, std::size_t fan_out, Search search, std
 }  // namespace
 
 Search fastest_search(std::size_t cols) {
-  return cols <= simd::kCfMostColumns ? Search::columns : Search::screen;
+  // With narrow vectors, one of float32 for each entry beats many of float64.
+  const bool is_narrow = simd::kernels<simd::CfKernels>().lanes < simd::kMaxLanes;
+  return cols <= (is_narrow ? 6 : simd::kCfMostColumns) ? Search::columns : Search::screen;
 }
 
 Nodes::Nodes(std::size_t cols, std::size_t fan_out, Search search)

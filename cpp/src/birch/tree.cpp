@@ -11,6 +11,7 @@ Tree::Tree(std::size_t cols, std::size_t fan_out, double threshold, Search searc
     : nodes_(cols, fan_out, search),
       shape_{threshold},
       shape_before_{threshold},
+      squares_(layout().slots),
       framed_rows_(simd::kCfStages * layout().padded_cols),
       keys_(layout().slots + simd::kMaxLanes, 0) {}
 
@@ -43,10 +44,7 @@ std::size_t Tree::insert(const simd::CfRows& rows, std::size_t most, Team& team)
     shape_.size += room - job.room;
     if (job.records != nullptr) nodes_.records().take(room - job.room);
     done += inserted;
-    const simd::CfStep* path = &steps_[(inserted - 1) % simd::kCfStages * shape_.depth];
-    if (inserted > 8 || path[shape_.depth - 1].node->size > layout().fan_out)
-      rows_between_splits_ = (7 * rows_between_splits_ + std::min<std::size_t>(inserted, 256) + 4) / 8;
-    split_upwards(path, team);
+    split_upwards(&steps_[(inserted - 1) % simd::kCfStages * shape_.depth], team);
     team.poll();
   }
   return done;
@@ -55,8 +53,7 @@ std::size_t Tree::insert(const simd::CfRows& rows, std::size_t most, Team& team)
 simd::CfInsertion Tree::next_job(std::size_t room) {
   char* records = layout().in_columns ? nullptr : nodes_.records().next();
   steps_.resize(simd::kCfStages * shape_.depth);
-  // Long rows keep the processor busy one at a time, and each split takes back the rows that follow.
-  const bool overlaps = layout().cols <= 64 && rows_between_splits_ >= 16;
+  const bool overlaps = layout().cols <= 64;  // long rows keep the processor busy one at a time
   if (overlaps) old_means_.resize(steps_.size() * layout().padded_cols);
   return {layout(),
           shape_.root,
@@ -70,7 +67,7 @@ simd::CfInsertion Tree::next_job(std::size_t room) {
           [](void* tree, Node* node, std::size_t slot) { static_cast<Tree*>(tree)->save(node, slot); },
           steps_.data(),
           old_means_.data(),
-          {framed_rows_.data(), keys_.data(), &close_calls_}};
+          {squares_.data(), framed_rows_.data(), keys_.data(), &close_calls_}};
 }
 
 void Tree::plant(const simd::CfRows& rows) {

@@ -65,10 +65,10 @@ class Tree {
   Siblings siblings_;
   std::vector<simd::CfStep> steps_;
   Buffer<double> old_means_;
+  Buffer<double> squares_;
   Buffer<float> framed_rows_;
   Buffer<std::int32_t> keys_;
   simd::CfCloseCalls close_calls_{};
-  std::size_t rows_between_splits_ = 64;  // a running mean
   std::vector<double> joint_mean_;
 };
 

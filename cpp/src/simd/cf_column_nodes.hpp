@@ -11,10 +11,11 @@ namespace {
 template <size_t Cols>
 class ColumnNodes {
  public:
-  static constexpr bool kSumsInOrder = true;
+  static constexpr bool kInColumns = true;
 
   explicit ColumnNodes(const CfInsertion& job)
-      : length_(job.layout.slots),
+      : squares_(job.scratch.squares),
+        length_(job.layout.slots),
         slot_bits_(job.layout.slot_bits),
         scan_whole_above_(length_ * Cols <= 224 ? length_ / 3 : length_),
         one_by_one_up_to_(length_ > 2 * kCfRun || job.depth == 1 ? 4 : 0) {}
@@ -48,6 +49,7 @@ class ColumnNodes {
           const Doubles difference = Doubles(row[j]) - load(means + j * length_ + first + lane);
           sum = j == 0 ? difference * difference : sum + difference * difference;
         }
+        sum.store_aligned(squares_ + first + lane);
         const Doubles key = (sum & kept_bits) | xsimd::bitwise_cast<double>(slots);
         run = lane == 0 ? sum : xsimd::min(run, sum);
         run_key = lane == 0 ? key : xsimd::min(run_key, key);
@@ -59,7 +61,7 @@ class ColumnNodes {
 
     const size_t slot = xsimd::bit_cast<std::uint64_t>(least_in_all_lanes(least_key).get(0)) & slot_bits_;
     // The lost bits seldom matter, and the processor runs on while this is checked.
-    return xsimd::any(least < Doubles(squared(node, slot, row))) ? nearest_one_by_one(node, row) : slot;
+    return xsimd::any(least < Doubles(squares_[slot])) ? nearest_one_by_one(node, row) : slot;
   }
 
   /// Rows and nodes are so short that the search's own loads come soon enough.
@@ -107,6 +109,7 @@ class ColumnNodes {
     return best;
   }
 
+  double* squares_;
   size_t length_;
   std::uint64_t slot_bits_;
   size_t scan_whole_above_;

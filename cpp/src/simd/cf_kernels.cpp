@@ -22,6 +22,10 @@ class Pipeline {
   // others.
   COVEY_INLINE size_t run() {
     const size_t depth = job_.depth;
+    if constexpr (Nodes::kInColumns) {
+      if (depth == 1 && job_.root->size > 1 && job_.root->size * nodes_.padded_cols() <= 96)
+        return run_on_guesses();
+    }
     const size_t levels = (depth + job_.stages - 1) / job_.stages;
     const size_t stages = (depth + levels - 1) / levels;
     const size_t missing = stages * levels - depth;
@@ -37,7 +41,7 @@ class Pipeline {
         for (size_t s = from; s < end; ++s) search(tick - s, s * levels + i - missing);
         for (size_t s = from; s < inner_end; ++s) pass(tick - s, s * levels + i - missing, s + 1 < stages);
       }
-      if (end == stages && !land(tick + 1 - stages)) {
+      if (end == stages && !land(tick + 1 - stages, job_.steps[step_of(tick + 1 - stages, depth - 1)].slot)) {
         for (size_t s = first; s < stages - 1; ++s) take_back(tick - s, (s + 1) * levels - missing);
         return tick + 2 - stages;
       }
@@ -46,6 +50,22 @@ class Pipeline {
   }
 
  private:
+  // With one level there is nothing to overlap, so each row is searched twice: early, for a guess, and in its
+  // turn. The guess nearly always stands, and the processor lands the row on it while the second search runs.
+  COVEY_INLINE size_t run_on_guesses() {
+    for (size_t row = 0; row < rows_.count; ++row) {
+      CfStep& step = job_.steps[step_of(row, 0)];
+      step.node = job_.root;
+      if (const size_t slot = nodes_.nearest(job_.root, mean_of(row), 0); slot != step.slot) step.slot = slot;
+      const size_t later = row + kCfStages - 1;
+      if (later < rows_.count)
+        job_.steps[step_of(later, 0)].slot = nodes_.nearest(job_.root, mean_of(later), 0);
+      const volatile size_t& guess = step.slot;  // or the compiler would use the slot that it knows is equal
+      if (!land(row, guess)) return row + 1;
+    }
+    return rows_.count;
+  }
+
   size_t step_of(size_t row, size_t level) const { return row % kCfStages * job_.depth + level; }
   double* old_mean(size_t step) const { return job_.old_means + step * nodes_.padded_cols(); }
   const double* mean_of(size_t row) const {
@@ -76,6 +96,7 @@ class Pipeline {
     if (entry.batch != job_.batch) save(step.node, step.slot);
     job_.steps[at + 1].node = entry.child;
     nodes_.fetch_node(entry.child);
+    for (size_t slot = 0; slot < 6; slot += 2) prefetch(entries_of(entry.child, job_.layout) + slot);
     const double weight = weight_of(row);
     const double total = entry.weight + weight;
     step.weight = entry.weight;
@@ -85,10 +106,8 @@ class Pipeline {
   }
 
   // Lets the subcluster that the row chose absorb it, or starts a new one. False if the caller must step in.
-  COVEY_INLINE bool land(size_t row) {
-    const size_t at = step_of(row, job_.depth - 1);
-    CfNode* leaf = job_.steps[at].node;
-    const size_t slot = job_.steps[at].slot;
+  COVEY_INLINE bool land(size_t row, size_t slot) {
+    CfNode* leaf = job_.steps[step_of(row, job_.depth - 1)].node;
     CfEntry* entries = entries_of(leaf, job_.layout);
     const double weight = weight_of(row);
     const double own_scatter = rows_.scatters != nullptr ? rows_.scatters[row] : 0.0;
@@ -100,7 +119,7 @@ class Pipeline {
     const double scatter = scatter_at(nodes_.squared(leaf, slot, mean_of(row)));
     const double most = job_.squared_threshold * total;
     bool fits = scatter <= most;
-    if constexpr (!Nodes::kSumsInOrder) {
+    if constexpr (!Nodes::kInColumns) {
       if (nodes_.are_close(scatter, most))
         fits = scatter_at(nodes_.reference(leaf, slot, mean_of(row))) <= most;
     }

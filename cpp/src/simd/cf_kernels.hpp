@@ -34,8 +34,9 @@ struct CfCloseCalls {
   double squared;  ///< a distance from the last of them, which suggests a scale
 };
 
-/// What searches of screens work in.
+/// What searches work in.
 struct CfScratch {
+  double* squares;     ///< `slots`
   float* rows;         ///< `padded_cols` for each of kCfStages rows
   std::int32_t* keys;  ///< `slots + kMaxLanes`
   CfCloseCalls* close_calls;

@@ -16,8 +16,8 @@ namespace {
 
 class ScreenedNodes {
  public:
-  /// Whether `squared` is the reference distance.
-  static constexpr bool kSumsInOrder = false;
+  /// Only in columns is `squared` the reference distance.
+  static constexpr bool kInColumns = false;
 
   explicit ScreenedNodes(const CfInsertion& job) : ScreenedNodes(job.layout, job.scratch) {}
   ScreenedNodes(const CfLayout& layout, const CfScratch& scratch)
