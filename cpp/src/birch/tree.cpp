@@ -13,7 +13,8 @@ Tree::Tree(std::size_t cols, std::size_t fan_out, double threshold, Search searc
       shape_before_{threshold},
       squares_(layout().slots),
       framed_rows_(simd::kCfStages * layout().padded_cols),
-      keys_(layout().slots + simd::kMaxLanes, 0) {}
+      keys_(layout().slots + simd::kMaxLanes, 0),
+      close_slots_(keys_.size()) {}
 
 double Tree::weight() const {
   double total = 0;
@@ -67,7 +68,7 @@ simd::CfInsertion Tree::next_job(std::size_t room) {
           [](void* tree, Node* node, std::size_t slot) { static_cast<Tree*>(tree)->save(node, slot); },
           steps_.data(),
           old_means_.data(),
-          {squares_.data(), framed_rows_.data(), keys_.data(), &close_calls_}};
+          {squares_.data(), framed_rows_.data(), keys_.data(), close_slots_.data(), &close_calls_}};
 }
 
 void Tree::plant(const simd::CfRows& rows) {

@@ -68,6 +68,7 @@ class Tree {
   Buffer<double> squares_;
   Buffer<float> framed_rows_;
   Buffer<std::int32_t> keys_;
+  Buffer<std::uint32_t> close_slots_;
   simd::CfCloseCalls close_calls_{};
   std::vector<double> joint_mean_;
 };

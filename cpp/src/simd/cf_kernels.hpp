@@ -36,9 +36,10 @@ struct CfCloseCalls {
 
 /// What searches work in.
 struct CfScratch {
-  double* squares;     ///< `slots`
-  float* rows;         ///< `padded_cols` for each of kCfStages rows
-  std::int32_t* keys;  ///< `slots + kMaxLanes`
+  double* squares;       ///< `slots`
+  float* rows;           ///< `padded_cols` for each of kCfStages rows
+  std::int32_t* keys;    ///< `slots + kMaxLanes`
+  std::uint32_t* slots;  ///< as many
   CfCloseCalls* close_calls;
 };
 

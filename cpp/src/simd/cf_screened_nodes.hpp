@@ -198,26 +198,44 @@ class ScreenedNodes {
     return keys;
   }
 
+  // Writes the reference squared distances to a vector's worth of slots.
+  void write_references(CfNode* node, const std::uint32_t* slots, size_t count, const double* row,
+                        double* out) const {
+    constexpr size_t width = kLanes<double>;
+    const double* means[width];
+    unrolled<width>([&](size_t i) { means[i] = mean_of(node, slots[lesser(i, count - 1)]); });
+    Doubles sums(0.0);
+    for (size_t j = 0; j < layout_.cols; j += width) {
+      Doubles squares[width];
+      unrolled<width>([&](size_t i) {
+        const Doubles difference = load(row + j) - load(means[i] + j);
+        squares[i] = difference * difference;
+      });
+      transpose(squares);
+      unrolled<width>([&](size_t i) { sums += squares[i]; });
+    }
+    sums.store_aligned(out);
+  }
+
   // The nearest by the reference distance among the entries whose keys are within `limit`.
   size_t settle(CfNode* node, const double* row, std::int32_t limit) const {
-    size_t best = node->size;
-    double least = 0;
+    std::uint32_t* end = scratch_.slots;
     for (size_t first = 0; first < node->size; first += kWidth) {
-      std::uint64_t close = (load(scratch_.keys + first) <= Ints(limit)).mask();
-      for (close &= (1U << lesser(kWidth, node->size - first)) - 1; close != 0; close &= close - 1) {
-        const size_t slot = first + lowest_bit(close);
-        const double distance = squared(node, slot, row);
-        const bool is_nearer =
-            best == node->size ||
-            (are_close(distance, least) ? reference(node, slot, row) < reference(node, best, row)
-                                        : distance < least);
-        best = is_nearer ? slot : best;
-        least = is_nearer ? distance : least;
-        if (distance > 0) scratch_.close_calls->squared = distance;
-      }
+      const std::uint64_t used = (1U << lesser(kWidth, node->size - first)) - 1;
+      end = append_set_lanes<kWidth>((load(scratch_.keys + first) <= Ints(limit)).mask() & used, first, end);
     }
-    ++scratch_.close_calls->count;
-    return best;
+    const auto count = static_cast<size_t>(end - scratch_.slots);
+    for (size_t i = 0; i < count; i += kLanes<double>)
+      write_references(node, scratch_.slots + i, count - i, row, scratch_.squares + i);
+    size_t best = 0;
+    double least = scratch_.squares[0];
+    for (size_t i = 1; i < count; ++i) {
+      best = scratch_.squares[i] < least ? i : best;
+      least = lesser(least, scratch_.squares[i]);
+    }
+    *scratch_.close_calls = {scratch_.close_calls->count + 1,
+                             least > 0 ? least : scratch_.squares[best == 0 ? count - 1 : 0]};
+    return scratch_.slots[best];
   }
 
   CfLayout layout_;
