@@ -32,7 +32,7 @@ covey_add_kernels(covey ${kernel_sources})
 target_compile_features(covey PUBLIC cxx_std_17)
 target_include_directories(covey PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/cpp/include>
                                         $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
-target_include_directories(covey SYSTEM PRIVATE ${COVEY_XSIMD_INCLUDE} ${COVEY_EIGEN_INCLUDE})
+target_include_directories(covey SYSTEM PRIVATE ${COVEY_XSIMD_INCLUDE})
 target_link_libraries(covey PRIVATE Threads::Threads)
 if(COVEY_PRECOMPILE)
   target_precompile_headers(covey PRIVATE <algorithm> <atomic> <cmath> <condition_variable> <functional> <memory>

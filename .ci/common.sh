@@ -62,7 +62,7 @@ check_consumer() {
   work=$(mktemp -d -p "$scratch")
   cmake --install "build/$1" --prefix "$work/staged" >/dev/null
   mv "$work/staged" "$work/prefix"
-  if grep -rniE 'xsimd|eigen3|<eigen' "$work/prefix/include" "$work"/prefix/lib*/cmake; then
+  if grep -rni xsimd "$work/prefix/include" "$work"/prefix/lib*/cmake; then
     echo "The installed library names a private dependency." >&2
     return 1
   fi

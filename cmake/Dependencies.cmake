@@ -29,8 +29,3 @@ endfunction()
 covey_find_headers(COVEY_XSIMD_INCLUDE
   PACKAGE xsimd TARGET xsimd MIN_VERSION 13 HEADER xsimd/xsimd.hpp SUFFIXES pythran
   URL https://github.com/xtensor-stack/xsimd/archive/refs/tags/14.1.0.tar.gz URL_SUBDIR include)
-
-covey_find_headers(COVEY_EIGEN_INCLUDE
-  PACKAGE Eigen3 TARGET Eigen3::Eigen MIN_VERSION 3.4 HEADER Eigen/Cholesky
-  SUFFIXES eigen3 cmeel.prefix/include/eigen3
-  URL https://gitlab.com/libeigen/eigen/-/archive/3.4.1/eigen-3.4.1.tar.gz URL_SUBDIR .)
