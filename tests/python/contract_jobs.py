@@ -29,13 +29,12 @@ class Job(NamedTuple):
 
 
 @cache
-def data(name, scale=1):
-    """Rows and classes. ``scale`` multiplies the rows."""
+def data(name):
+    """Rows and classes."""
     rng = np.random.default_rng(0)
-    rows, cols = {"flat": (4000, 2), "tall": (2000, 6), "wide": (400, 70), "few": (260, 5)}.get(
-        name, (260, 5)
-    )
-    X, y = blobs(rows * scale, cols)
+    shapes = {"flat": (4000, 2), "plane": (800, 2), "tall": (2000, 6), "wide": (400, 70)}
+    rows, cols = shapes.get(name, (260, 5))
+    X, y = blobs(rows, cols)
     X += rng.normal(size=X.shape)
     if name == "sparse":
         X = (
@@ -100,7 +99,7 @@ FITS = {
     **{
         f"AGNES {method} {rows}": (rows, lambda method=method: covey.AGNES(linkage=method))
         for method in ("single", "complete", "average", "ward", "centroid")
-        for rows in ("flat", "wide")
+        for rows in ("plane" if method in ("average", "centroid") else "flat", "wide")
     },
     "AGNES sparse": ("sparse", lambda: covey.AGNES(linkage="weighted", metric="cosine")),
     "AGNES matrix": ("square", lambda: covey.AGNES(linkage="single", metric="precomputed")),
@@ -170,14 +169,14 @@ NAMES = [
 ]
 
 
-def make_job(name, n_jobs, scale=1):
+def make_job(name, n_jobs):
     if name in FUNCTIONS:
         rows, function = FUNCTIONS[name]
-        X, y = data(rows, scale)
+        X, y = data(rows)
         return Job(None, lambda: function(X, y, n_jobs=n_jobs))
     fit, method = name.split(": ")
     rows, make = FITS[fit]
-    X, y = data(rows, scale)
+    X, y = data(rows)
     model = make().set_params(n_jobs=n_jobs)
     if hasattr(model, "random_state"):
         model.set_params(random_state=0)
