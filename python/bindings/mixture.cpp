@@ -1,5 +1,6 @@
 #include "convert.hpp"
 #include "core/checks.hpp"
+#include "mixture/sample.hpp"
 #include "options.hpp"
 
 namespace covey::python {
@@ -149,6 +150,22 @@ void register_mixture(py::module_& module) {
                });
                return py::make_tuple(score.mean_log_likelihood, score.bic, score.aic);
              });
+
+  // The steps of covey/_mixture_sample.py, which checks the shapes.
+  module.def("empty_rows", &output_array<double>);
+  module.def("normals_from", [](const Contiguous<double>& uniform, Contiguous<double>& out) {
+    return normals_from(span(uniform), out.mutable_data());
+  });
+  module.def("place_rows", [](Contiguous<double>& rows, const Contiguous<std::int64_t>& counts,
+                              const Contiguous<double>& means, const Contiguous<double>& deviations,
+                              py::handle settings) {
+    double* values = rows.mutable_data();
+    const MatrixView<double> centers{means.data(), span(counts).size(), static_cast<std::size_t>(means.shape(1))};
+    run(settings, [&](const Execution& execution) {
+      Team team(execution);
+      place_rows(values, span(counts), centers, deviations.data(), team);
+    });
+  });
 }
 
 }  // namespace covey::python

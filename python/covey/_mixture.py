@@ -10,11 +10,11 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import DensityMixin
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.utils import check_random_state
 
 from . import _covey
 from ._base import Estimator
 from ._data import Data, Doubles, Labels, as_data, as_floats, as_matrix, as_weights
+from ._mixture_sample import draw_rows
 
 
 class GaussianMixture(DensityMixin, Estimator):
@@ -175,23 +175,11 @@ class GaussianMixture(DensityMixin, Estimator):
         self._require_fitted()
         if not isinstance(n_samples, Integral) or n_samples < 1:
             raise ValueError(f"Invalid value for 'n_samples': {n_samples!r}. Ask for at least one sample.")
-        # NumPy's own samplers are the only way to the rows that scikit-learn draws from a seed.
-        random = check_random_state(self.random_state)
-        weights, means, covariances = self._sampling_arrays()
-        counts = random.multinomial(n_samples, weights / np.sum(weights))
-        rows = random.standard_normal((n_samples, means.shape[1]))
-        is_tied = self.covariance_type == "tied"
-        if is_tied:
-            _colour(rows, covariances)
-        for component, (end, count) in enumerate(zip(np.cumsum(counts), counts, strict=True)):
-            group = rows[end - count : end]
-            if count > 0 and not is_tied:
-                _colour(group, covariances[component])
-            group += means[component]
-        return rows, np.repeat(np.arange(len(counts), dtype=np.int64), counts)
+        arrays = self._sampling_arrays()
+        return draw_rows(int(n_samples), *arrays, self.covariance_type, self.random_state, self.n_jobs)
 
     def _sampling_arrays(self) -> tuple[Doubles, Doubles, Doubles]:
-        """The weights, means and covariances, which NumPy's samplers do not check."""
+        """The weights, means and covariances, checked for ``draw_rows``."""
         names = "weights_", "means_", "covariances_"
         weights, means, covariances = arrays = [_as_doubles(getattr(self, name), name) for name in names]
         k, d = as_matrix(means, "means_").shape
@@ -259,17 +247,6 @@ class GaussianMixture(DensityMixin, Estimator):
         stored = np.shape(self.__dict__.get("covariances_", ()))
         for name in "covariances_", "precisions_", "precisions_cholesky_":
             self._require_array(name, stored if stored in shapes else shapes[0])
-
-
-def _colour(draws: Doubles, covariance: Any) -> None:
-    """Give standard normal draws a covariance in place, by the factor that ``multivariate_normal`` takes."""
-    if np.ndim(covariance) < 2:
-        draws *= np.sqrt(covariance)
-        return
-    _, variances, axes = np.linalg.svd(np.asarray(covariance, np.float64))
-    factor = np.sqrt(variances)[:, None] * axes
-    for first in range(0, len(draws), 4096):
-        draws[first : first + 4096] = draws[first : first + 4096] @ factor
 
 
 def _as_doubles(values: Any, name: str) -> Doubles:

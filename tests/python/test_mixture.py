@@ -100,8 +100,20 @@ def test_queries_match_sklearn(kind, d, k):
 @each_kind
 def test_sample_draws_sklearns_rows(kind):
     ours, theirs = assert_matches_sklearn(blobs(300, 3), n_components=3, covariance_type=kind, random_state=2)
-    for got, wanted in zip(ours.sample(50), theirs.sample(50), strict=True):
-        assert_allclose(got, wanted, atol=1e-7)
+    for count in 1, 50, 333, 20_001:
+        for got, wanted in zip(ours.sample(count), theirs.sample(count), strict=True):
+            assert_allclose(got, wanted, atol=1e-7)
+
+
+@pytest.mark.parametrize("bits", [np.random.MT19937, np.random.PCG64])
+def test_sample_continues_a_generator_as_sklearn_does(bits):
+    parameters = {"n_components": 3, "covariance_type": "diag", "random_state": 2}
+    ours, theirs = assert_matches_sklearn(blobs(300, 3), **parameters)
+    for model in ours, theirs:
+        model.random_state = np.random.RandomState(bits(5))
+    for count in 1001, 1001, 1000, 1, 7000:  # An odd number of values leaves a spare one in the generator.
+        assert_allclose(ours.sample(count)[0], theirs.sample(count)[0], atol=1e-7)
+    assert ours.random_state.standard_normal() == theirs.random_state.standard_normal()
 
 
 @each_kind

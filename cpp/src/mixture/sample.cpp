@@ -1,4 +1,5 @@
-// Rows drawn from a mixture.
+#include "mixture/sample.hpp"
+
 #include <algorithm>
 #include <cmath>
 #include <numeric>
@@ -7,28 +8,59 @@
 #include "core/random.hpp"
 #include "mixture/model.hpp"
 #include "search/cholesky.hpp"
+#include "simd/density_kernels.hpp"
 
 namespace covey {
 namespace {
 
-// Standard normal draws, by Marsaglia's polar method.
 void fill_with_normals(std::vector<double>& values, Random& random) {
-  for (std::size_t filled = 0; filled < values.size();) {
-    const std::vector<double> draws =
-        random.uniform(2 * std::min<std::size_t>(ceil_div(values.size() - filled, 2), 1024));
-    for (std::size_t i = 0; i < draws.size(); i += 2) {
-      const double x = 2 * draws[i] - 1;
-      const double y = 2 * draws[i + 1] - 1;
-      const double square = x * x + y * y;
-      if (square >= 1 || square == 0) continue;
-      const double scale = std::sqrt(-2 * std::log(square) / square);
-      values[filled++] = x * scale;
-      if (filled < values.size()) values[filled++] = y * scale;
-    }
-  }
+  const std::size_t count = values.size();
+  values.resize(round_up(count, 2));
+  for (std::size_t filled = 0; filled < values.size();)
+    filled += normals_from(random.uniform(std::min<std::size_t>(values.size() - filled, 2048)), &values[filled]);
+  values.resize(count);
 }
 
 }  // namespace
+
+std::size_t normals_from(Span<double> uniform, double* out) {
+  constexpr std::size_t kPairs = 256;
+  const auto& kernels = simd::kernels<simd::DensityKernels>();
+  double scales[kPairs + simd::kMaxLanes];
+  double* end = out;
+  for (std::size_t first = 0; first + 1 < uniform.size(); first += 2 * kPairs) {
+    std::size_t kept = 0;
+    for (std::size_t i = first; i + 1 < std::min(uniform.size(), first + 2 * kPairs); i += 2) {
+      const double x = end[2 * kept + 1] = 2 * uniform[i] - 1;
+      const double y = end[2 * kept] = 2 * uniform[i + 1] - 1;
+      const double square = scales[kept] = x * x + y * y;
+      kept += static_cast<std::size_t>(square < 1) & static_cast<std::size_t>(square > 0);  // no branch to miss
+    }
+    std::fill_n(scales + kept, simd::kMaxLanes, 1.0);
+    kernels.polar_scales(scales, kept);
+    for (std::size_t pair = 0; pair < kept; ++pair, end += 2) {
+      end[0] *= scales[pair];
+      end[1] *= scales[pair];
+    }
+  }
+  return static_cast<std::size_t>(end - out);
+}
+
+void place_rows(double* rows, Span<std::int64_t> counts, const MatrixView<double>& means,
+                const double* deviations, Team& team) {
+  const std::size_t cols = means.cols;
+  std::vector<std::size_t> ends(counts.size());
+  std::partial_sum(counts.begin(), counts.end(), ends.begin());
+  team.for_blocks({ends.back(), rows_per_task(cols)}, [&](std::size_t begin, std::size_t end, std::size_t) {
+    std::size_t c = 0;
+    for (std::size_t i = begin; i < end; ++i) {
+      while (i >= ends[c]) ++c;
+      double* row = rows + i * cols;
+      const double* mean = means.row(c);
+      for (std::size_t j = 0; j < cols; ++j) row[j] = row[j] * deviations[c * cols + j] + mean[j];
+    }
+  });
+}
 
 MixtureSample mixture_sample(const Mixture& model, std::size_t count, const RandomState& random_state) {
   const CovarianceShape shape(model);

@@ -293,10 +293,17 @@ void write_rows(const ComponentTable& given, const double* factors, size_t count
   }
 }
 
+void polar_scales(double* squares, size_t count) {
+  for (size_t i = 0; i < count; i += kWidth) {
+    const Doubles square = load(squares + i);
+    xsimd::sqrt(-2.0 * xsimd::log(square) / square).store_unaligned(squares + i);
+  }
+}
+
 constexpr DensityKernels density_table() {
   return {load_tiles<float>,   load_tiles<double>,   unload_tiles, pack_triangle,     whiten, score_full,
           score_aligned<true>, score_aligned<false>, exponentiate, finish_logarithms, weigh,  find_best,
-          write_rows};
+          write_rows, polar_scales};
 }
 
 }  // namespace

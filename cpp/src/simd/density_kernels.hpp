@@ -90,6 +90,9 @@ struct DensityKernels {
 
   /// Writes the first `count` rows of the table in C order, each times its factor.
   void (*write_rows)(const ComponentTable& table, const double* factors, std::size_t count, double* out);
+
+  /// For drawing rows: replaces each s in (0, 1] with √(−2 ln s / s). It works in whole vectors.
+  void (*polar_scales)(double* squares, std::size_t count);
 };
 
 COVEY_DECLARE_KERNELS(DensityKernels);
