@@ -39,7 +39,7 @@ LvqOptions read_options(const Parameters& parameters, const Labels& start_labels
   return options;
 }
 
-LvqModel read_model(const py::tuple& state) {
+LvqModel read_lvq_model(const py::tuple& state) {
   if (state.empty()) return {};
   const auto labels = state[1].cast<Labels>();
   const auto rates = state[2].cast<Contiguous<double>>();
@@ -66,7 +66,7 @@ void register_lvq(py::module_& module) {
     const Span<std::int32_t> labels = span(y);
     const LvqOptions options = read_options(parameters, start_labels, sample_weight);
     const bool is_partial = !state.is_none();
-    LvqModel model = is_partial ? read_model(state.cast<py::tuple>()) : LvqModel();
+    LvqModel model = is_partial ? read_lvq_model(state.cast<py::tuple>()) : LvqModel();
     return state_of(run(settings, [&](const Execution& execution) {
       return is_partial ? lvq_partial_fit(points, labels, std::move(model), options, execution)
                         : lvq(points, labels, options, execution);
