@@ -156,16 +156,17 @@ void register_mixture(py::module_& module) {
   module.def("normals_from", [](const Contiguous<double>& uniform, Contiguous<double>& out) {
     return normals_from(span(uniform), out.mutable_data());
   });
-  module.def("place_rows", [](Contiguous<double>& rows, const Contiguous<std::int64_t>& counts,
-                              const Contiguous<double>& means, const Contiguous<double>& deviations,
-                              py::handle settings) {
-    double* values = rows.mutable_data();
-    const MatrixView<double> centers{means.data(), span(counts).size(), static_cast<std::size_t>(means.shape(1))};
-    run(settings, [&](const Execution& execution) {
-      Team team(execution);
-      place_rows(values, span(counts), centers, deviations.data(), team);
-    });
-  });
+  module.def("place_rows",
+             [](Contiguous<double>& rows, const Contiguous<std::int64_t>& counts,
+                const Contiguous<double>& means, const Contiguous<double>& deviations, py::handle settings) {
+               double* values = rows.mutable_data();
+               const MatrixView<double> centers{means.data(), span(counts).size(),
+                                                static_cast<std::size_t>(means.shape(1))};
+               run(settings, [&](const Execution& execution) {
+                 Team team(execution);
+                 place_rows(values, span(counts), centers, deviations.data(), team);
+               });
+             });
 }
 
 }  // namespace covey::python

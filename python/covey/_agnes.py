@@ -17,10 +17,7 @@ from ._metric import core_metric
 from ._runtime import call
 
 # Besides the core's own, the metrics under which scikit-learn's single linkage orders children its own way.
-_TREE_METRICS = (
-    *("braycurtis", "canberra", "dice", "hamming", "jaccard", "mahalanobis", "matching"),
-    *("rogerstanimoto", "russellrao", "seuclidean", "sokalmichener", "sokalsneath"),
-)
+_TREE_METRICS = "mahalanobis", "seuclidean", "sokalmichener"
 
 
 class AgglomerativeClustering(ClusterMixin, Estimator):

@@ -29,7 +29,13 @@ _spare = _Spare()
 
 
 def draw_rows(
-    count: int, weights: Doubles, means: Doubles, covariances: Doubles, kind: str, seed: Any, n_jobs: int | None
+    count: int,
+    weights: Doubles,
+    means: Doubles,
+    covariances: Doubles,
+    kind: str,
+    seed: Any,
+    n_jobs: int | None,
 ) -> tuple[Doubles, NDArray[np.int64]]:
     """Rows grouped by component, and their components. ``kind`` is the covariance type."""
     random = _generator(seed)

@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <numeric>
 
-#include "agnes/cost_order.hpp"
+#include "agnes/clusters.hpp"
 #include "covey/covey.hpp"
 #include "hard_points.hpp"
 
@@ -235,4 +235,11 @@ TEST_CASE("a cut refuses children that form no tree") {
   for (const Nodes& children : {Nodes{0}, Nodes{0, 0}, Nodes{0, 2}, Nodes{-1, 0}, Nodes{0, 1, 1, 2}}) {
     CHECK_THROWS_AS(cut_tree(children, 1), std::invalid_argument);
   }
+}
+
+TEST_CASE("a Minkowski power whose distances overflow is refused") {
+  AgnesOptions options;
+  options.linkage = Linkage::average;
+  options.metric = {MetricKind::minkowski, 0.005};
+  CHECK_THROWS_AS(agnes(hard_points::make("uniform", 5, 100, false), options), std::invalid_argument);
 }

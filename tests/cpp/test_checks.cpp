@@ -3,6 +3,7 @@
 #include <stdexcept>
 
 #include "core/checks.hpp"
+#include "core/floats.hpp"
 #include "core/machine.hpp"
 #include "core/rows.hpp"
 #include "core/weights.hpp"
@@ -10,11 +11,11 @@
 #include "hard_points.hpp"
 
 using namespace hard_points;
+using covey::kInfinity;
 
 namespace {
 
 constexpr double kNan = std::numeric_limits<double>::quiet_NaN();
-constexpr double kInfinity = std::numeric_limits<double>::infinity();
 
 void check(const covey::DataView& points) {
   covey::Team team({3, {}});

@@ -5,7 +5,7 @@
 #include "covey/covey.hpp"
 #include "hard_points.hpp"
 #include "k_distance/strategies.hpp"
-#include "search/shortlists.hpp"
+#include "search/least_values.hpp"
 
 using covey::Matrix;
 using covey::MetricKind;

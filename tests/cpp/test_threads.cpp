@@ -112,17 +112,20 @@ TEST_CASE("DBSCAN and the k-distances have the same bits on several threads") {
 }
 
 TEST_CASE("hierarchies have the same bits on several threads") {
-  const auto check = [](const DataView& points, Linkage linkage) {
+  const auto check = [](const DataView& points, Linkage linkage, MetricKind metric = MetricKind::euclidean) {
     AgnesOptions options;
     options.linkage = linkage;
+    options.metric = metric;
     check_same_bits(
         [&](const Execution& execution) { return agnes(points, options, execution).linkage_matrix.values; });
   };
-  for_each_shape({{8000, 2, 0}, {1500, 40, 0}}, [&](const DataView& points, size_t) {
+  for_each_shape({{8000, 2, 0}, {2300, 24, 0}}, [&](const DataView& points, size_t) {
     for (const Linkage linkage : {Linkage::single, Linkage::ward, Linkage::centroid}) check(points, linkage);
   });
-  for (const Linkage linkage : {Linkage::complete, Linkage::average}) {
-    check(make("uniform", 1500, 10, false), linkage);
+  check(make("uniform", 1700, 2, false), Linkage::average);
+  check(make("uniform", 1700, 12, false), Linkage::average);
+  for (const Linkage linkage : {Linkage::single, Linkage::complete}) {
+    check(make("uniform", 2300, 20, false), linkage, MetricKind::manhattan);
   }
 }
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import contextmanager
-from functools import cache
+from functools import cache, partial
 from typing import Any, NamedTuple
 
 import joblib
@@ -12,6 +12,18 @@ from scipy.spatial.distance import cdist, pdist
 
 import covey
 from contract_estimators import blobs, dense, fitted_state
+
+# Each of the larger ones is just past the size at which a chooser takes another strategy.
+SHAPES = {
+    "tiny": (40, 3),
+    "flat": (4000, 2),
+    "plane": (1700, 2),
+    "tall": (2000, 6),
+    "wide": (400, 70),
+    "long": (400, 170),
+    "many": (2300, 20),
+    "large": (4200, 32),
+}
 
 
 class Job(NamedTuple):
@@ -32,8 +44,7 @@ class Job(NamedTuple):
 def data(name):
     """Rows and classes."""
     rng = np.random.default_rng(0)
-    shapes = {"flat": (4000, 2), "plane": (800, 2), "tall": (2000, 6), "wide": (400, 70)}
-    rows, cols = shapes.get(name, (260, 5))
+    rows, cols = SHAPES.get(name, (260, 5))
     X, y = blobs(rows, cols)
     X += rng.normal(size=X.shape)
     if name == "sparse":
@@ -56,9 +67,14 @@ def chain(X):
     return scipy.sparse.diags([np.arange(len(X) - 1) != 100], [1], dtype=float)
 
 
+def gap(a, b):
+    return abs(a[0] - b[0])
+
+
 FITS = {
     "k-means by boxes": ("flat", lambda: covey.KMeans(9, max_iter=6)),
     "k-means by bounds": ("wide", lambda: covey.KMeans(40, n_init=2, max_iter=4)),
+    "k-means by Elkan": ("long", lambda: covey.KMeans(20, max_iter=4)),
     "k-means in two": ("tall", lambda: covey.KMeans(2, init="random", n_init=2)),
     "k-means refined": ("few", lambda: covey.KMeans(4, refine=True)),
     "k-means relocating": ("tall", lambda: covey.KMeans(5, init=np.full((5, 6), 99), max_iter=4)),
@@ -93,13 +109,27 @@ FITS = {
     "DBSCAN geo": ("flat", lambda: covey.DBSCAN(2e4, metric="geo")),
     "DBSCAN mapped": ("tall", lambda: covey.DBSCAN(0.8, metric="seuclidean")),
     "DBSCAN sparse": ("sparse", lambda: covey.DBSCAN(3.0)),
-    "DBSCAN custom": ("few", lambda: covey.DBSCAN(1.5, metric="canberra")),
+    "DBSCAN projected": ("large", lambda: covey.DBSCAN(7.0)),
+    "DBSCAN canberra": ("few", lambda: covey.DBSCAN(1.5, metric="canberra")),
+    "DBSCAN custom": (
+        "few",
+        lambda: covey.DBSCAN(1.5, metric="minkowski", metric_params={"w": np.arange(5)}),
+    ),
+    "DBSCAN callable": ("tiny", lambda: covey.DBSCAN(3.0, metric=gap, algorithm="ball_tree")),
     "DBSCAN matrix": ("square", lambda: covey.DBSCAN(1.5, metric="precomputed")),
     "DBSCAN graph": ("graph", lambda: covey.DBSCAN(1.5, metric="precomputed")),
     **{
         f"AGNES {method} {rows}": (rows, lambda method=method: covey.AGNES(linkage=method))
         for method in ("single", "complete", "average", "ward", "centroid")
         for rows in ("plane" if method in ("average", "centroid") else "flat", "wide")
+    },
+    **{
+        f"AGNES {method} {metric}": ("many", partial(covey.AGNES, linkage=method, metric=metric))
+        for metric, methods in {
+            "euclidean": ("single", "average", "ward"),
+            "l1": ("single", "complete"),
+        }.items()
+        for method in methods
     },
     "AGNES sparse": ("sparse", lambda: covey.AGNES(linkage="weighted", metric="cosine")),
     "AGNES matrix": ("square", lambda: covey.AGNES(linkage="single", metric="precomputed")),

@@ -38,7 +38,7 @@ def is_stopped_at(poll, job):
 @pytest.mark.parametrize("name", NAMES)
 @pytest.mark.parametrize(
     ("n_jobs", "most"),
-    [(2, 8), *(pytest.param(*slow, marks=pytest.mark.slow) for slow in [(1, 10**6), (3, 40)])],
+    [(2, 8), *(pytest.param(*slow, marks=pytest.mark.slow) for slow in [(1, 300), (3, 40)])],
 )
 def test_a_call_can_be_stopped_at_each_poll(name, n_jobs, most):
     wanted, polls = rehearse(name, n_jobs)

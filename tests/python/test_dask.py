@@ -329,3 +329,18 @@ def test_bad_parameters_are_refused(estimator, message):
 def test_verbose_shows_a_bar(estimator, capsys):
     clone(estimator).set_params(verbose=1).fit(uneven(blobs(300)))
     assert "100%" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("estimator", ESTIMATORS[:3], ids=lambda model: type(model).__name__)
+def test_an_interrupt_while_labels_are_set_up_leaves_the_old_model(estimator, monkeypatch):
+    model = clone(estimator).fit(uneven(blobs(300)))
+    before = dict(vars(model))
+
+    def interrupt(self, X):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(type(model), "predict", interrupt)
+    with pytest.raises(KeyboardInterrupt):
+        model.fit(uneven(blobs(200, 3)))
+    assert vars(model).keys() == before.keys()
+    assert all(value is before[name] for name, value in vars(model).items())

@@ -331,3 +331,18 @@ def test_bad_input_is_refused_and_changes_nothing(parameters, X, message):
     with pytest.raises(ValueError, match=message):
         model.set_params(**parameters).fit(X)
     assert len(model.labels_) == 20
+
+
+@pytest.mark.parametrize("algorithm", ["brute", "ball_tree"])
+@pytest.mark.parametrize(("min_samples", "weights"), [(330, [1]), (20, [0] * 15 + [1]), (5, [1 / 64])])
+def test_a_callable_with_too_many_neighbours_to_remember(algorithm, min_samples, weights):
+    rng = np.random.default_rng(0)
+    X = rng.permutation(np.r_[rng.normal(0, 0.5, 480), rng.normal(3, 0.5, 480), rng.uniform(5, 9, 10)])[
+        :, None
+    ]
+    weights = np.resize(weights, len(X))
+    wanted = DBSCAN(0.7, min_samples=min_samples).fit(X, sample_weight=weights)
+    assert set(wanted.labels_) == {-1, 0, 1}
+    model = DBSCAN(0.7, min_samples=min_samples, metric=lambda a, b: abs(a[0] - b[0]), algorithm=algorithm)
+    assert_array_equal(model.fit(X, sample_weight=weights).labels_, wanted.labels_)
+    assert_array_equal(model.core_sample_indices_, wanted.core_sample_indices_)

@@ -4,6 +4,7 @@ import threading
 
 import numpy as np
 import pytest
+import scipy.cluster.hierarchy
 import scipy.sparse
 import sklearn.cluster
 import sklearn.metrics
@@ -159,3 +160,32 @@ def test_scipys_functions_count_as_their_names():
     X = np.random.default_rng(0).random((20_000, 2))  # too many for a call a pair
     expected = covey.DBSCAN(0.01, metric="manhattan").fit_predict(X)
     assert_array_equal(covey.DBSCAN(0.01, metric=distance.cityblock).fit_predict(X), expected)
+
+
+@pytest.mark.parametrize("metric", ["seuclidean", "mahalanobis"])
+def test_mapped_rows_near_zero_keep_their_digits_beside_timestamps(metric):
+    rng = np.random.default_rng(0)
+    X = np.r_[1e-8 * rng.random((20, 1)), 1.7e9 + 1e6 * rng.random((40, 1))]
+    matrix = distance.squareform(distance.pdist(X, metric))
+    wanted = scipy.cluster.hierarchy.linkage(X, "average", metric)
+    assert_allclose(covey.linkage(X, "average", metric), wanted, rtol=1e-7)
+    assert_allclose(covey.suggest_eps(X, 3, metric).curve, np.sort(np.sort(matrix)[:, 2]), rtol=1e-7)
+    labels = np.arange(60) // 10
+    wanted = sklearn.metrics.silhouette_samples(matrix, labels, metric="precomputed")
+    assert_allclose(silhouette_samples(X, labels, metric=metric), wanted, atol=1e-7)
+
+
+def test_a_minkowski_power_whose_distances_overflow_is_refused():
+    X = np.random.default_rng(0).random((6, 100))
+    with pytest.raises(ValueError, match="overflow with p"):
+        silhouette_samples(X, [0, 1] * 3, metric="minkowski", p=0.005)
+
+
+@pytest.mark.parametrize("metric", ["canberra", "braycurtis", "correlation"])
+def test_single_linkage_orders_children_as_sklearn_does(metric):
+    X = np.random.default_rng(0).random((40, 4))
+    ours, theirs = (
+        make(linkage="single", metric=metric)
+        for make in (covey.AGNES, sklearn.cluster.AgglomerativeClustering)
+    )
+    assert_array_equal(ours.fit(X).children_, theirs.fit(X).children_)

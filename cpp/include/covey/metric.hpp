@@ -50,7 +50,7 @@ struct RowRange {
 
 /// What a custom metric computes from the differences d between two rows, if it is one of these.
 struct Formula {
-  /// The formulas that DBSCAN knows.
+  /// The formulas that the core computes itself.
   enum class Kind {
     none,                ///< the metric is none of these
     weights,             ///< the p-th root of the sum of `values[j]` |d[j]|^p

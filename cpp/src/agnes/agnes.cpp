@@ -42,7 +42,8 @@ bool lists_children_as_prim(const AgnesOptions& options, const Geometry& geometr
   const MetricKind kind = geometry.kind();
   if (options.linkage != Linkage::single || options.connectivity) return false;
   if (options.child_order != ChildOrder::automatic) return options.child_order == ChildOrder::prim;
-  return geometry.has_norm() && kind != MetricKind::cosine && kind != MetricKind::sqeuclidean;
+  return geometry.is_built_in() && kind != MetricKind::cosine && kind != MetricKind::sqeuclidean &&
+         kind != MetricKind::nan_euclidean && kind != MetricKind::yule;
 }
 
 Dendrogram build_tree(Distances& distances, const AgnesOptions& options, Team& team) {
@@ -88,8 +89,10 @@ Dendrogram build_tree(Distances& distances, const AgnesOptions& options, Team& t
 }  // namespace
 
 Dendrogram agnes(const DataView& points, const AgnesOptions& options, const Execution& execution) {
+  const Geometry geometry(options.metric);
+  geometry.require_finite_distances(points.cols());
   require(
-      !uses_centers(options.linkage) || Geometry(options.metric).kind() == MetricKind::euclidean,
+      !uses_centers(options.linkage) || geometry.kind() == MetricKind::euclidean,
       "Ward can only work with euclidean distances, as can centroid and median linkage: pick another linkage "
       "for this metric.");
   const auto rows = static_cast<double>(points.rows());

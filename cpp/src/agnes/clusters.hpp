@@ -7,6 +7,7 @@
 #include <limits>
 #include <vector>
 
+#include "core/floats.hpp"
 #include "core/polling.hpp"
 #include "core/team.hpp"
 #include "covey/views.hpp"
@@ -17,9 +18,11 @@ namespace covey::hierarchy {
 /// Names a point, and a cluster by the highest of its points.
 using Id = std::uint32_t;
 constexpr Id kNone = std::numeric_limits<Id>::max();
-constexpr double kInfinity = std::numeric_limits<double>::infinity();
 
 using simd::Merge;
+
+/// A stable sort.
+void sort_by_cost(std::vector<Merge>& merges, Team& team);
 
 struct Neighbor {
   Id id = kNone;

@@ -25,7 +25,7 @@ class Distances {
 
   /// Null unless the rows are sparse and the metric is a norm.
   const DataView* sparse_rows() const {
-    return geometry_.has_norm() && !space_->has_coordinates() ? &space_->points() : nullptr;
+    return space_ && geometry_.has_norm() && !space_->has_coordinates() ? &space_->points() : nullptr;
   }
 
   std::size_t size() const { return picked_.empty() ? rows_ : picked_.size(); }

@@ -1,7 +1,6 @@
 // Equal rows merge first, and go on as one weighted point.
 #pragma once
 
-#include <cstring>
 #include <functional>
 #include <vector>
 
@@ -14,9 +13,7 @@ namespace covey::hierarchy {
 class RowHash {
  public:
   void add(std::size_t column, double value) {
-    value += 0.0;  // −0 becomes 0
-    std::uint64_t bits = 0;
-    std::memcpy(&bits, &value, sizeof bits);
+    const auto bits = bit_cast<std::uint64_t>(value + 0.0);  // −0 becomes 0
     const std::uint64_t mixed = (bits ^ bits >> 32 ^ column * kOdd) * kOdd;
     sum_ += mixed ^ mixed >> 29;
   }

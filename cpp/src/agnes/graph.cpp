@@ -2,7 +2,6 @@
 // and the others compare only the linked pairs of rows.
 #include <optional>
 
-#include "agnes/cost_order.hpp"
 #include "agnes/graph_clusters.hpp"
 #include "agnes/links.hpp"
 #include "agnes/strategies.hpp"

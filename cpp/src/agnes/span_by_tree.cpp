@@ -1,7 +1,6 @@
 // Borůvka's rounds with a tree of boxes, searched for a vector of neighbouring points at a time.
 #include <algorithm>
 #include <array>
-#include <cstring>
 
 #include "agnes/boruvka.hpp"
 
@@ -53,8 +52,7 @@ class TreeSpanner {
         list[k] = static_cast<Id>(keys[k]) == kNone ? point : static_cast<Id>(keys[k]);
         has_ties |= k > 0 && keys[k] >> 32 == keys[k - 1] >> 32;
       }
-      const std::uint64_t bound = keys[kNearestKeys - 1] >> 32 << 32;
-      std::memcpy(&rest_[point], &bound, sizeof bound);
+      rest_[point] = bit_cast<double>(keys[kNearestKeys - 1] >> 32 << 32);
       if (!has_ties) continue;
       // Keys hold only the upper half of a distance.
       std::array<std::pair<double, Id>, kNearestKeys> exact;

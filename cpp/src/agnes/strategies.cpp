@@ -5,10 +5,10 @@
 #include <cmath>
 
 #include "agnes/cost_matrix.hpp"
-#include "agnes/cost_order.hpp"
 #include "agnes/duplicates.hpp"
 #include "agnes/matrix_clusters.hpp"
 #include "agnes/span_by_insertion.hpp"
+#include "core/sort.hpp"
 #include "search/row_pairs.hpp"
 
 namespace covey::hierarchy {
@@ -92,6 +92,10 @@ std::vector<Merge> merge_sparse_rows(Distances& distances, std::vector<double> w
 }
 
 }  // namespace
+
+void sort_by_cost(std::vector<Merge>& merges, Team& team) {
+  sort_by(merges, [](const Merge& merge) { return merge.cost; }, team);
+}
 
 std::vector<Merge> merge_in_matrix(Triangle costs, std::vector<double> weights, Linkage linkage,
                                    AgnesStrategy strategy, Team& team) {

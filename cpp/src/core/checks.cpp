@@ -4,13 +4,13 @@
 #include <cmath>
 #include <cstdint>
 #include <cstdlib>
-#include <cstring>
 #include <limits>
 #include <string>
 #include <type_traits>
 #include <utility>
 
 #include "core/atomics.hpp"
+#include "core/floats.hpp"
 #include "core/rows.hpp"
 #include "covey/errors.hpp"
 
@@ -33,11 +33,7 @@ bool points_at_memory(const DataView& data) {
 template <class T>
 bool all_usable(const T* values, std::size_t count, std::ptrdiff_t stride = 1) {
   using Bits = std::conditional_t<sizeof(T) == 4, std::int32_t, std::int64_t>;
-  const auto magnitude = [](T value) {
-    Bits bits = 0;
-    std::memcpy(&bits, &value, sizeof bits);
-    return bits & std::numeric_limits<Bits>::max();
-  };
+  const auto magnitude = [](T value) { return bit_cast<Bits>(value) & std::numeric_limits<Bits>::max(); };
   const Bits limit =
       magnitude(static_cast<T>(std::min<double>(kLargestValue, std::numeric_limits<T>::max())));
   Bits signs = 0;

@@ -16,6 +16,7 @@ namespace {
 
 constexpr std::size_t kMostPivots = 32;
 constexpr std::size_t kBatch = 32;
+constexpr std::size_t kMostEdgesPerRow = 128;
 
 // The metric from one space's rows to another's.
 class Ruler {
@@ -103,8 +104,11 @@ Buffer<std::uint32_t> Caller::leaders(const Weights& weights, std::size_t min_sa
 
   UnionFind sets(rows, team);
   std::vector<std::pair<std::uint32_t, std::uint32_t>> edges;  // those met before both ends were cores
+  std::uint32_t remembered =
+      rows;  // Edges from later rows would outgrow linear memory, and are measured again.
   Ruler ruler(space_, space_, team);
   for_each_query(space_, team, [&](std::uint32_t a, const Rows& others) {
+    if (edges.size() > kMostEdgesPerRow * rows) remembered = std::min(remembered, a);
     for (const std::uint32_t b : others) {
       if (b >= a) break;
       if ((is_core(a) && is_core(b) && sets.find(a) == sets.find(b)) || !(ruler(a, b) <= eps_)) continue;
@@ -112,22 +116,36 @@ Buffer<std::uint32_t> Caller::leaders(const Weights& weights, std::size_t min_sa
       credit(b, a);
       if (is_core(a) && is_core(b)) {
         sets.unite(a, b);
-      } else {
+      } else if (a < remembered) {
         edges.emplace_back(a, b);
       }
     }
   });
-  for_each_polling(edges.size(), team, [&](std::size_t i) {
-    if (is_core(edges[i].first) && is_core(edges[i].second)) sets.unite(edges[i].first, edges[i].second);
-  });
+  const auto for_each_edge = [&](const auto& matters, const auto& body) {
+    for_each_polling(edges.size(), team, [&](std::size_t i) {
+      if (matters(edges[i].first, edges[i].second)) body(edges[i].first, edges[i].second);
+    });
+    if (remembered == rows) return;
+    for_each_query(space_, team, [&](std::uint32_t a, const Rows& others) {
+      for (std::size_t i = 0; a >= remembered && i < others.size() && others[i] < a; ++i) {
+        if (matters(a, others[i]) && ruler(a, others[i]) <= eps_) body(a, others[i]);
+      }
+    });
+  };
+  for_each_edge([&](std::uint32_t a,
+                    std::uint32_t b) { return is_core(a) && is_core(b) && sets.find(a) != sets.find(b); },
+                [&](std::uint32_t a, std::uint32_t b) { sets.unite(a, b); });
 
   Buffer<std::uint32_t> found(rows);
   for (std::uint32_t row = 0; row < rows; ++row) found[row] = is_core(row) ? sets.find(row) : kNoLeader;
-  for_each_polling(edges.size(), team, [&](std::size_t i) {
-    const auto [core, other] =
-        is_core(edges[i].first) ? edges[i] : std::pair(edges[i].second, edges[i].first);
-    if (is_core(core) && !is_core(other)) found[other] = std::min(found[other], found[core] | kNotCore);
-  });
+  const auto claims = [&](std::uint32_t core, std::uint32_t other) {
+    return is_core(core) && !is_core(other) && (found[core] | kNotCore) < found[other];
+  };
+  for_each_edge([&](std::uint32_t a, std::uint32_t b) { return claims(a, b) || claims(b, a); },
+                [&](std::uint32_t a, std::uint32_t b) {
+                  if (is_core(b)) std::swap(a, b);
+                  found[b] = found[a] | kNotCore;
+                });
   return found;
 }
 

@@ -28,7 +28,7 @@ constexpr double kSafety = 1e-5;
 using Table = Buffer<std::int32_t>;  // a value for each cell
 
 // The outermost cells form a rim, which takes every row beyond it and about which nothing is known.
-struct Layout {
+struct GridLayout {
   std::size_t cols;
   std::array<double, kMostColumns> low;
   std::array<std::size_t, kMostColumns> sizes;
@@ -49,13 +49,13 @@ struct Layout {
   }
 };
 
-std::optional<Layout> fit_layout(const Space& space, double eps, std::size_t most_cells) {
+std::optional<GridLayout> fit_layout(const Space& space, double eps, std::size_t most_cells) {
   const Shell shell = Shell::around(space, space.dims(), eps);
   const auto unit_diagonal = reduced_length(shell.norm == Norm::l2 ? Norm::lp : shell.norm, 2, space.dims(),
                                             [](std::size_t) { return 1.0; });
   const double side = shell.inner / (2 * unit_diagonal) * (1 - kSafety);
   if (!(side > 1e-100 && shell.outer < 16 * side)) return std::nullopt;
-  Layout layout{
+  GridLayout layout{
       space.dims(), {}, {}, 1 / side, static_cast<std::size_t>(shell.outer / side + kSafety) + 1, 1};
   const Matrix<double> sample = take_rows(space.points(), sample_rows(space.rows(), 512));
   std::vector<double> column(sample.rows);
@@ -78,7 +78,7 @@ std::optional<Layout> fit_layout(const Space& space, double eps, std::size_t mos
 }
 
 template <std::size_t Cols, class View>
-void locate(const View view, const Layout layout, RowRange range, std::uint32_t* cells,
+void locate(const View view, const GridLayout layout, RowRange range, std::uint32_t* cells,
             std::int32_t* counts) {
   for (std::size_t row = range.begin; row < range.end; ++row) {
     std::int64_t cell = 0;
@@ -93,7 +93,7 @@ void locate(const View view, const Layout layout, RowRange range, std::uint32_t*
 }
 
 // Writes each row's cell, and returns the rows in each cell.
-Table count_rows(const DataView& points, const Layout& layout, std::uint32_t* cells, Team& team) {
+Table count_rows(const DataView& points, const GridLayout& layout, std::uint32_t* cells, Team& team) {
   std::vector<Table> parts(std::clamp<std::size_t>(points.rows() / layout.cells, 1, team.size()));
   const Blocks blocks{points.rows(), kTaskSize};
   team.for_each(parts.size(), [&](std::size_t part, std::size_t) {
@@ -120,7 +120,7 @@ Table count_rows(const DataView& points, const Layout& layout, std::uint32_t* ce
 // Combines each cell's value with those up to `radius` cells away, a column at a time. Past the rim it wraps
 // round to cells that are not near.
 template <class Combine>
-Table spread(Table values, const Layout& layout, std::size_t radius, Team& team, const Combine& combine) {
+Table spread(Table values, const GridLayout& layout, std::size_t radius, Team& team, const Combine& combine) {
   Table combined(values.size());
   for (std::size_t j = 0, stride = 1; j < layout.cols; stride *= layout.sizes[j++]) {
     team.for_blocks({layout.cells, kTaskSize}, [&](std::size_t begin, std::size_t end, std::size_t) {
@@ -139,7 +139,7 @@ Table spread(Table values, const Layout& layout, std::size_t radius, Team& team,
   return values;
 }
 
-Table find_patches(const Table& counts, const Layout& layout, std::size_t min_samples, Team& team) {
+Table find_patches(const Table& counts, const GridLayout& layout, std::size_t min_samples, Team& team) {
   Table sure = counts;
   layout.for_each_rim_cell([&](std::size_t cell) { sure[cell] = 0; });
   const Table around = spread(sure, layout, 1, team, std::plus<>());
@@ -174,7 +174,8 @@ Table find_patches(const Table& counts, const Layout& layout, std::size_t min_sa
 
 // A cell is settled if the least and the greatest patch in its reach are its own. Empty cells count for
 // neither.
-Buffer<char> find_kept_cells(const Table& counts, const Table& patches, const Layout& layout, Team& team) {
+Buffer<char> find_kept_cells(const Table& counts, const Table& patches, const GridLayout& layout,
+                             Team& team) {
   Table least(layout.cells);
   for (std::size_t cell = 0; cell < layout.cells; ++cell) {
     least[cell] = patches[cell] | (counts[cell] == 0 ? std::numeric_limits<std::int32_t>::max() : 0);
@@ -199,7 +200,7 @@ std::optional<Grid> Grid::thin(const Space& space, const DbscanOptions& options,
       space.has_unit_coordinates() || space.dims() > kMostColumns || !options.sample_weight.empty()) {
     return std::nullopt;
   }
-  const std::optional<Layout> layout =
+  const std::optional<GridLayout> layout =
       fit_layout(space, options.eps, is_forced ? 100000 : space.rows() / kRowsPerCell);
   if (!layout) return std::nullopt;
   Grid grid;

@@ -25,15 +25,7 @@ Matrix<double> products(const Matrix<double>& a, const Matrix<double>& b, Team& 
   const Buffer<double> panels = pack_panels(b.view(), team);
   Matrix<double> result(a.rows, b.rows);
   team.for_blocks({a.rows, kPanelRows}, [&](std::size_t begin, std::size_t end, std::size_t) {
-    std::array<double, kPanelRows * kPanelRows> tile;
-    for (std::size_t first = 0; first < b.rows; first += kPanelRows) {
-      simd::kernels<simd::PairKernels>().dots(a.row(begin), end - begin, a.cols,
-                                              panels.data() + first * a.cols, tile.data(), kPanelRows);
-      for (std::size_t i = begin; i < end; ++i) {
-        std::copy_n(tile.data() + (i - begin) * kPanelRows, std::min(kPanelRows, b.rows - first),
-                    result.row(i) + first);
-      }
-    }
+    dots_with_panels(a.view().slice(begin, end), panels.data(), b.rows, result.row(begin), team);
   });
   return result;
 }
@@ -169,16 +161,7 @@ double Projection::apply(const DataView& points, float* out, Team& team) const {
       for (std::size_t j = 0; j < cols; ++j) row[j] -= origin_[j];
       furthest[worker] = std::max(furthest[worker], dot(row, row, cols));
     }
-    std::array<double, kPanelRows * kPanelRows> tile;
-    for (std::size_t first = 0; first < axes_; first += kPanelRows) {
-      simd::kernels<simd::PairKernels>().dots(rows, end - begin, cols, panels_.data() + first * cols,
-                                              tile.data(), kPanelRows);
-      for (std::size_t i = begin; i < end; ++i) {
-        const double* values = tile.data() + (i - begin) * kPanelRows;
-        std::transform(values, values + std::min(kPanelRows, axes_ - first), out + i * axes_ + first,
-                       [](double value) { return static_cast<float>(value); });
-      }
-    }
+    dots_with_panels({rows, end - begin, cols}, panels_.data(), axes_, out + begin * axes_, team);
   });
   double squared = 0;
   for (std::size_t worker = 0; worker < furthest.size(); ++worker)

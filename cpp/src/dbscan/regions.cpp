@@ -20,7 +20,8 @@ constexpr std::size_t kHaloLayers = 2;
 double axis_reach(const Space& space, double eps) {
   check_eps(eps);
   require(space.has_coordinates(),
-          "Rows can be split into regions only under a metric that covey has built in.");
+          "Rows can be split into regions only under euclidean, sqeuclidean, manhattan, chebyshev, "
+          "minkowski, cosine, haversine or geo.");
   const double reduced = space.reduced_from(eps);
   const double rounding =
       space.kind() == MetricKind::cosine ? 1e-15 * static_cast<double>(space.dims() + 8) : 0;

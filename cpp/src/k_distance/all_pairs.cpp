@@ -67,7 +67,7 @@ class Neighbours {
 
   const PairTiles& tiles_;
   std::size_t first_;
-  Shortlists exact_;
+  LeastValues exact_;
   std::optional<ScreenedLists> screened_;
 };
 
@@ -107,7 +107,7 @@ std::vector<double> by_matrix(const DataView& distances, std::size_t k, Team& te
   std::vector<double> found = result_vector<double>(distances.rows(), team);
   const Blocks blocks{found.size(), rows_per_task(distances.is_sparse() ? 64 * k : found.size())};
   team.for_blocks(blocks, [&](std::size_t begin, std::size_t end, std::size_t) {
-    Shortlists list(1, k - 1, k, 0);
+    LeastValues list(1, k - 1, k, 0);
     for (std::size_t row = begin; row < end; ++row, list.clear()) {
       for_each_value(distances, row, [&](std::size_t column, double distance) {
         if (column != row) list.offer(0, distance);

@@ -24,6 +24,7 @@ std::vector<double> k_distances(const DataView& points, std::size_t k, const Met
   Team team(execution_for(metric, execution));
   const Space given(points, metric, team);
   given.require_square();
+  given.require_finite_distances(points.cols());
   const std::size_t rows = given.rows();
   require(k >= 1 && k <= rows, "k must be from 1 to the ", rows, " rows of X. Got ", k, " instead.");
   if (k == 1) return result_vector<double>(rows, team);

@@ -1,10 +1,10 @@
 #include "k_distance/screen.hpp"
 
 #include <array>
-#include <cstring>
 #include <limits>
 
 #include "core/bits.hpp"
+#include "core/floats.hpp"
 #include "simd/select_kernels.hpp"
 
 namespace covey::k_distance {
@@ -12,27 +12,20 @@ namespace {
 
 constexpr float kNoLimit = std::numeric_limits<float>::infinity();
 
-template <class To, class From>
-To from_bits(From value) {
-  To same;
-  std::memcpy(&same, &value, sizeof same);
-  return same;
-}
-
 // Adding one to the exponent keeps a bound of 0 from making a subnormal number.
 constexpr std::uint32_t kExponentStep = 1U << 20;
 
 double candidate_of(float lower, std::size_t row) {
-  const std::uint32_t bits = from_bits<std::uint32_t>(lower > 0 ? lower : 0.0F) + kExponentStep;
-  return from_bits<double>(std::uint64_t{bits} << 32 | row);
+  const std::uint32_t bits = bit_cast<std::uint32_t>(lower > 0 ? lower : 0.0F) + kExponentStep;
+  return bit_cast<double>(std::uint64_t{bits} << 32 | row);
 }
 
 float lower_of(double candidate) {
-  return from_bits<float>(static_cast<std::uint32_t>(from_bits<std::uint64_t>(candidate) >> 32) -
-                          kExponentStep);
+  return bit_cast<float>(static_cast<std::uint32_t>(bit_cast<std::uint64_t>(candidate) >> 32) -
+                         kExponentStep);
 }
 
-std::size_t row_of(double candidate) { return from_bits<std::uint64_t>(candidate) & 0xFFFFFFFF; }
+std::size_t row_of(double candidate) { return bit_cast<std::uint64_t>(candidate) & 0xFFFFFFFF; }
 
 Frame frame_of(const Space& space) {
   const std::vector<std::size_t> picks = Frame::sample_rows(space.rows());
@@ -59,7 +52,7 @@ Screen::Screen(const Space& given, Team& team)
   tiles.assign(rows, space.rows(), dims, frame, &team);
 }
 
-ScreenedLists::ScreenedLists(const Screen& screen, RowRange rows, std::size_t length, Shortlists& exact)
+ScreenedLists::ScreenedLists(const Screen& screen, RowRange rows, std::size_t length, LeastValues& exact)
     : screen_(screen),
       first_(rows.begin),
       length_(length),

@@ -8,8 +8,8 @@
 #include <cstdint>
 #include <vector>
 
+#include "search/least_values.hpp"
 #include "search/pair_tiles.hpp"
-#include "search/shortlists.hpp"
 
 namespace covey::k_distance {
 
@@ -34,7 +34,7 @@ class ScreenedLists {
     Buffer<double> rows;
   };
 
-  ScreenedLists(const Screen& screen, RowRange rows, std::size_t length, Shortlists& exact);
+  ScreenedLists(const Screen& screen, RowRange rows, std::size_t length, LeastValues& exact);
 
   /// Offers each pair to its row, and to its column too if `is_mirrored`. It does nothing, and returns false,
   /// if float32 cannot tell much of the tile apart.
@@ -59,7 +59,7 @@ class ScreenedLists {
 
   const Screen& screen_;
   std::size_t first_, length_, room_;
-  Shortlists& exact_;
+  LeastValues& exact_;
   Buffer<Candidate> candidates_;
   Buffer<std::uint32_t> sizes_;
   Buffer<float> limits_;        // no greater lower bound can matter

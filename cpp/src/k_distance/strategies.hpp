@@ -2,26 +2,21 @@
 #pragma once
 
 #include <cstdint>
-#include <cstring>
 #include <limits>
 #include <optional>
 #include <vector>
 
+#include "core/floats.hpp"
 #include "search/space.hpp"
 
 namespace covey::k_distance {
 
-constexpr double kInfinity = std::numeric_limits<double>::infinity();
-
 /// The greatest limit that leaves out ties, which cannot change a k-distance: a pile of equal rows is
 /// skipped.
 inline double just_below(double reduced) {
-  std::int64_t bits = 0;
-  std::memcpy(&bits, &reduced, sizeof bits);
+  const auto bits = bit_cast<std::int64_t>(reduced);
   if (bits <= 0) return reduced == 0 ? -std::numeric_limits<double>::min() : reduced;
-  --bits;
-  std::memcpy(&reduced, &bits, sizeof bits);
-  return reduced;
+  return bit_cast<double>(bits - 1);
 }
 
 /// For a space that fits a tree. Empty if a trial measures more than a share `most_pairs` of its pairs.

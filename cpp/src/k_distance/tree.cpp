@@ -1,9 +1,9 @@
 // k-distances through a KD-tree, whose leaves are themselves the packets of queries.
 #include "core/polling.hpp"
 #include "k_distance/strategies.hpp"
+#include "search/least_values.hpp"
 #include "search/packet_walk.hpp"
 #include "search/sample.hpp"
-#include "search/shortlists.hpp"
 
 namespace covey::k_distance {
 namespace {
@@ -38,7 +38,7 @@ class LeafSearch {
   const FlatTree<double>& tree_;
   const Space& space_;
   PacketWalk walk_;
-  Shortlists lists_;
+  LeastValues lists_;
 };
 
 }  // namespace

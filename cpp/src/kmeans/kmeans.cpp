@@ -16,7 +16,7 @@ namespace {
 
 constexpr std::size_t kMostTrials = 10000;
 
-// Seeding's float32 copy of dense rows is the most that a fit cannot do without.
+// Seeding's copy of dense rows, in float32 or less, is the most that a fit cannot do without.
 double bytes_per_row(const DataView& points, bool seeds) {
   return 56 + (seeds && !points.is_sparse() ? 4 * static_cast<double>(points.cols()) : 0);
 }

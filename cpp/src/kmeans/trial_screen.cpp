@@ -6,6 +6,7 @@
 #include <numeric>
 
 #include "core/buffer.hpp"
+#include "core/floats.hpp"
 #include "core/polling.hpp"
 #include "search/frame.hpp"
 #include "search/sparse_centers.hpp"
@@ -14,8 +15,6 @@
 
 namespace covey {
 namespace {
-
-constexpr float kInfinity = std::numeric_limits<float>::infinity();
 
 // Keeps a mask of hits for each candidate and each vector's worth of rows.
 class MaskScreen : public TrialScreen {
@@ -66,7 +65,8 @@ class DenseScreen final : public MaskScreen {
         block_gains_(trials * blocks.number()) {
     if (weights.are_given()) grow_polling(float_weights_, norms_.size(), 0.0F, team);
     std::fill(norms_.begin() + points.rows(), norms_.end(), 0.0F);
-    std::fill(thresholds_.begin() + points.rows(), thresholds_.end(), -kInfinity);
+    std::fill(thresholds_.begin() + points.rows(), thresholds_.end(),
+              -std::numeric_limits<float>::infinity());
     std::atomic<bool> in_range{frame_.is_usable()};
     team.for_blocks(blocks, [&](std::size_t begin, std::size_t end, std::size_t) {
       with_value_type(points.data, [&](auto zero) { lay_out<decltype(zero)>(points, begin, end); });

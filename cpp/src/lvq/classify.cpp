@@ -1,8 +1,8 @@
 #include <algorithm>
 #include <cmath>
-#include <limits>
 
 #include "core/checks.hpp"
+#include "core/floats.hpp"
 #include "core/rows.hpp"
 #include "covey/centers.hpp"
 #include "covey/lvq.hpp"
@@ -10,8 +10,6 @@
 
 namespace covey {
 namespace {
-
-constexpr double kInfinity = std::numeric_limits<double>::infinity();
 
 struct NearestTwo {
   double first = kInfinity;

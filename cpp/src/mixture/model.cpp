@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <cmath>
 #include <cstdint>
-#include <cstring>
 #include <limits>
 #include <string>
 
 #include "core/checks.hpp"
+#include "core/floats.hpp"
 #include "core/polling.hpp"
 #include "search/cholesky.hpp"
 
@@ -53,11 +53,7 @@ bool is_symmetric(const double* matrix, std::size_t cols) {
 
 bool is_upper_factor(const double* matrix, std::size_t cols) {
   // Integer arithmetic on the values' bits vectorises on any processor.
-  const auto magnitude = [](double value) {
-    std::uint64_t bits = 0;
-    std::memcpy(&bits, &value, sizeof bits);
-    return bits << 1 >> 1;
-  };
+  const auto magnitude = [](double value) { return bit_cast<std::uint64_t>(value) << 1 >> 1; };
   const std::uint64_t largest = magnitude(std::numeric_limits<double>::max());
   std::uint64_t faults = 0;
   for (std::size_t i = 0; i < cols; ++i, matrix += cols) {

@@ -17,7 +17,8 @@ void fill_with_normals(std::vector<double>& values, Random& random) {
   const std::size_t count = values.size();
   values.resize(round_up(count, 2));
   for (std::size_t filled = 0; filled < values.size();)
-    filled += normals_from(random.uniform(std::min<std::size_t>(values.size() - filled, 2048)), &values[filled]);
+    filled +=
+        normals_from(random.uniform(std::min<std::size_t>(values.size() - filled, 2048)), &values[filled]);
   values.resize(count);
 }
 
@@ -34,7 +35,8 @@ std::size_t normals_from(Span<double> uniform, double* out) {
       const double x = end[2 * kept + 1] = 2 * uniform[i] - 1;
       const double y = end[2 * kept] = 2 * uniform[i + 1] - 1;
       const double square = scales[kept] = x * x + y * y;
-      kept += static_cast<std::size_t>(square < 1) & static_cast<std::size_t>(square > 0);  // no branch to miss
+      kept +=
+          static_cast<std::size_t>(square < 1) & static_cast<std::size_t>(square > 0);  // no branch to miss
     }
     std::fill_n(scales + kept, simd::kMaxLanes, 1.0);
     kernels.polar_scales(scales, kept);

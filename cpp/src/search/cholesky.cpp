@@ -126,9 +126,11 @@ bool factor_with_jitter(double* covariance, std::size_t cols, double* factor, Te
   if (factor_covariance(covariance, cols, factor, team)) return true;
   std::vector<double> variances(cols);
   for (std::size_t i = 0; i < cols; ++i) variances[i] = covariance[i * cols + i];
-  for (double share = noise_share(cols); share <= static_cast<double>(cols); share *= 4) {
+  double share = noise_share(cols);
+  while (share <= static_cast<double>(cols)) {
     for (std::size_t i = 0; i < cols; ++i) covariance[i * cols + i] = variances[i] * (1 + share);
     if (factor_covariance(covariance, cols, factor, team)) return true;
+    share *= 4;
   }
   return false;
 }

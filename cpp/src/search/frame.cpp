@@ -1,12 +1,12 @@
 #include "search/frame.hpp"
 
 #include <algorithm>
-#include <array>
 #include <cmath>
 #include <limits>
 
 #include "core/rows.hpp"
 #include "core/team.hpp"
+#include "search/sample.hpp"
 
 namespace covey {
 namespace {
@@ -14,10 +14,6 @@ namespace {
 constexpr std::size_t kSampleRows = 9;
 constexpr double kLargestBound = 1e18;
 constexpr double kBoundUnderflow = 1e-15;
-
-double median_of_three(double a, double b, double c) {
-  return std::max(std::min(a, b), std::min(std::max(a, b), c));
-}
 
 }  // namespace
 
@@ -35,17 +31,13 @@ Frame::Frame(const DataView& sample, bool serves_float32)
       // In units of 2^-24: 2 a column for the running sum, 1/4 for the norms, and rounding into the frame.
       error_(static_cast<float>(2.5 * static_cast<double>(sample.cols()) + 20) * 0x1p-24F) {
   const Matrix<double> rows = take_rows(sample, sample_rows(sample.rows()));
+  const std::vector<double> middle = median_of_nine(rows);
 
   double spread = 0;
   for (std::size_t j = 0; j < rows.cols; ++j) {
-    // A median, unlike a mean, is not dragged away from the data by an outlier.
-    const auto median_from = [&](std::size_t i) {
-      return median_of_three(rows(i, j), rows(i + 3, j), rows(i + 6, j));
-    };
-    const double middle = median_of_three(median_from(0), median_from(1), median_from(2));
     constexpr double largest = std::numeric_limits<float>::max();
-    float_origin_[j] = static_cast<float>(std::clamp(middle, -largest, largest));
-    origin_[j] = serves_float32 ? float_origin_[j] : middle;
+    float_origin_[j] = static_cast<float>(std::clamp(middle[j], -largest, largest));
+    origin_[j] = serves_float32 ? float_origin_[j] : middle[j];
     for (std::size_t i = 0; i < kSampleRows; ++i)
       spread = std::max(spread, std::abs(rows(i, j) - origin_[j]));
   }

@@ -8,8 +8,8 @@
 #include "core/bits.hpp"
 #include "core/checks.hpp"
 #include "core/machine.hpp"
+#include "search/least_values.hpp"
 #include "search/packet_walk.hpp"
-#include "search/shortlists.hpp"
 
 namespace covey {
 namespace {

@@ -3,9 +3,9 @@
 
 #include <array>
 #include <cstdint>
-#include <limits>
 
 #include "core/bits.hpp"
+#include "core/floats.hpp"
 #include "search/flat_tree.hpp"
 #include "search/space.hpp"
 #include "simd/measure_kernels.hpp"
@@ -81,8 +81,6 @@ class PacketWalk {
     polled_pairs_ = pairs_;
     team_.poll();
   }
-
-  static constexpr double kInfinity = std::numeric_limits<double>::infinity();
 
   const simd::MeasureKernels& kernels_ = simd::kernels<simd::MeasureKernels>();
   const simd::LimitKernels<double>& compare_ = simd::kernels<simd::LimitKernels<double>>();

@@ -33,6 +33,27 @@ void pack_panel(const double* rows, std::size_t count, std::size_t cols, double*
   }
 }
 
+template <class T>
+void dots_with_panels(const MatrixView<double>& rows, const double* panels, std::size_t points, T* out,
+                      Team& team) {
+  double tile[kPanelRows * kPanelRows];
+  for (std::size_t first = 0; first < points; first += kPanelRows, team.poll()) {
+    for (std::size_t begin = 0; begin < rows.rows; begin += kPanelRows) {
+      const std::size_t count = std::min(kPanelRows, rows.rows - begin);
+      simd::kernels<simd::PairKernels>().dots(rows.row(begin), count, rows.cols, panels + first * rows.cols,
+                                              tile, kPanelRows);
+      for (std::size_t i = 0; i < count; ++i) {
+        const double* dots = tile + i * kPanelRows;
+        std::transform(dots, dots + std::min(kPanelRows, points - first), out + (begin + i) * points + first,
+                       [](double dot) { return static_cast<T>(dot); });
+      }
+    }
+  }
+}
+
+template void dots_with_panels(const MatrixView<double>&, const double*, std::size_t, float*, Team&);
+template void dots_with_panels(const MatrixView<double>&, const double*, std::size_t, double*, Team&);
+
 Buffer<double> pack_panels(const MatrixView<double>& rows, Team& team) {
   Buffer<double> panels(round_up(rows.rows, kPanelRows) * rows.cols);
   const Blocks blocks{rows.rows, round_up(rows_per_task(4 * rows.cols), kPanelRows)};

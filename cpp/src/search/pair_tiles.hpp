@@ -85,6 +85,11 @@ void pack_panel(const double* rows, std::size_t count, std::size_t cols, double*
 /// All the rows, which are in C order, as one panel after another.
 Buffer<double> pack_panels(const MatrixView<double>& rows, Team& team);
 
+/// Writes in C order the dot product of each row, in C order too, with each of the `points` in `panels`.
+template <class T>
+void dots_with_panels(const MatrixView<double>& rows, const double* panels, std::size_t points, T* out,
+                      Team& team);
+
 /// The reduced distances from `count` rows in C order to each point of a panel, under any built-in metric.
 void reduced_to_panel(const Geometry& geometry, const double* rows, std::size_t count, std::size_t cols,
                       const double* panel, double* out, std::size_t stride,

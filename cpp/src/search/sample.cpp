@@ -14,21 +14,20 @@ std::vector<std::size_t> sample_rows(std::size_t rows, std::size_t count, std::s
   return picks;
 }
 
-std::vector<double> middle_of(const DataView& points) {
-  const std::vector<std::size_t> picks = sample_rows(points.rows(), 9);
+std::vector<double> median_of_nine(const Matrix<double>& rows) {
   const auto median = [](double a, double b, double c) {
     return std::max(std::min(a, b), std::min(std::max(a, b), c));
   };
-  std::vector<double> middle(points.cols());
-  points.visit([&](const auto& view) {
-    for (std::size_t j = 0; j < view.cols; ++j) {
-      const auto from = [&](std::size_t i) {
-        return median(view(picks[i], j), view(picks[i + 3], j), view(picks[i + 6], j));
-      };
-      middle[j] = median(from(0), from(1), from(2));
-    }
-  });
+  std::vector<double> middle(rows.cols);
+  for (std::size_t j = 0; j < rows.cols; ++j) {
+    const auto from = [&](std::size_t i) { return median(rows(i, j), rows(i + 3, j), rows(i + 6, j)); };
+    middle[j] = median(from(0), from(1), from(2));
+  }
   return middle;
+}
+
+std::vector<double> middle_of(const DataView& points) {
+  return median_of_nine(take_rows(points, sample_rows(points.rows(), 9)));
 }
 
 double sampled_radius(const DataView& points, const std::vector<double>& origin, double share) {

@@ -1,26 +1,18 @@
 #include "search/space.hpp"
 
 #include <array>
-#include <atomic>
-#include <cstdint>
-#include <cstring>
-#include <limits>
 #include <numeric>
-#include <type_traits>
 #include <utility>
 
-#include "core/atomics.hpp"
 #include "core/checks.hpp"
+#include "core/floats.hpp"
 #include "core/rows.hpp"
-#include "covey/errors.hpp"
-#include "search/directions.hpp"
 #include "search/row_pairs.hpp"
 
 namespace covey {
 namespace {
 
 constexpr double kPi = 3.14159265358979323846;
-constexpr double kInfinity = std::numeric_limits<double>::infinity();
 
 double radians_per_unit(MetricKind kind) { return kind == MetricKind::geo ? kPi / 180 : 1; }
 double globe_radius(MetricKind kind) { return kind == MetricKind::geo ? kEarthRadius : 1; }
@@ -62,63 +54,6 @@ void subtract_mean(double* values, std::size_t count) {
   for (std::size_t j = 0; j < count; ++j) values[j] -= mean;
 }
 
-// The first row for which `is_bad` holds, or `rows`.
-template <class IsBad>
-std::size_t first_row_where(std::size_t rows, std::size_t cost, Team& team, const IsBad& is_bad) {
-  std::atomic<std::size_t> first{rows};
-  team.for_blocks({rows, rows_per_task(cost)}, [&](std::size_t begin, std::size_t end, std::size_t) {
-    while (begin < end && !is_bad(begin)) ++begin;
-    if (begin < end) lower_to(first, begin);
-  });
-  return first;
-}
-
-// Throws BadValue for the first stored value for which `is_bad(column, value)` holds.
-template <class IsBad>
-void refuse_values(const DataView& points, const char* problem, Team& team, const IsBad& is_bad) {
-  const std::size_t row = first_row_where(points.rows(), points.cols(), team, [&](std::size_t i) {
-    bool found = false;
-    for_each_value(points, i, [&](std::size_t column, double value) { found |= is_bad(column, value); });
-    return found;
-  });
-  if (row == points.rows()) return;
-  for_each_value(points, row, [&](std::size_t column, double value) {
-    if (is_bad(column, value)) throw BadValue(problem, row, column);
-  });
-}
-
-bool is_zero_row(const DataView& points, std::size_t row) {
-  if (!points.is_sparse() && points.visit([&](const auto& view) { return view(row, 0) != 0; })) return false;
-  bool is_zero = true;
-  for_each_value(points, row, [&](std::size_t, double value) { is_zero &= value == 0; });
-  return is_zero;
-}
-
-bool is_constant_row(const DataView& points, std::size_t row) {
-  return points.visit([&](const auto& view) {
-    std::size_t j = 1;
-    while (j < view.cols && view(row, j) == view(row, 0)) ++j;
-    return j == view.cols;
-  });
-}
-
-// A quick look at contiguous rows for a sign bit. Any other layout may have one.
-bool may_be_negative(const DataView& points, Team& team) {
-  if (points.is_sparse()) return true;
-  return points.visit([&](const auto& view) {
-    using Bits = std::conditional_t<sizeof *view.data == 4, std::int32_t, std::int64_t>;
-    return !view.has_contiguous_rows() || first_row_where(view.rows, view.cols, team, [&](std::size_t i) {
-                                            Bits signs = 0;
-                                            for (std::size_t j = 0; j < view.cols; ++j) {
-                                              Bits bits = 0;
-                                              std::memcpy(&bits, view.row(i) + j, sizeof bits);
-                                              signs |= bits;
-                                            }
-                                            return signs < 0;
-                                          }) < view.rows;
-  });
-}
-
 }  // namespace
 
 double power_of(double base, double p) {
@@ -149,6 +84,11 @@ Norm Geometry::norm() const {
   return kind() == MetricKind::minkowski ? Norm::lp : Norm::l2;
 }
 
+void Geometry::require_finite_distances(std::size_t cols) const {
+  require(norm() != Norm::lp || std::pow(static_cast<double>(cols), 1 / p()) <= kLargestValue,
+          "Minkowski distances over ", cols, " columns overflow with p=", p(), ": raise p.");
+}
+
 simd::Gauge Geometry::gauge(std::size_t dims) const {
   // The two lists name these in the same order.
   constexpr int kShift = static_cast<int>(simd::Measure::canberra) - static_cast<int>(MetricKind::canberra);
@@ -172,48 +112,6 @@ double Geometry::reduced_from(double distance) const {
   const double angle = distance / globe_radius(kind());
   const double chord = 2 * std::sin(angle / 2);
   return angle < kPi ? chord * chord : kInfinity;
-}
-
-Space::Space(const DataView& points, const Metric& metric, Team& team) : Geometry(metric), points_(points) {
-  check_shape(points);
-  require(points.rows() <= std::numeric_limits<std::int32_t>::max(), "X has ", points.rows(),
-          " rows, but the most that can be searched is 2147483647.");
-  require(!points.is_sparse() || (metric.kind <= MetricKind::custom && !metric.between),
-          "This metric needs dense rows, but X is sparse: use .toarray().");
-  if (kind() == MetricKind::nan_euclidean) {
-    refuse_values(points, "Input X contains infinity or a value too large to square and sum", team,
-                  [](std::size_t, double value) { return std::abs(value) > kLargestValue; });
-  } else if (kind() != MetricKind::custom || !metric.accepts_nan) {
-    check_values(points, team);
-  }
-  if (is_on_globe()) {
-    require(points.cols() == 2 && !points.is_sparse(),
-            "Distances on the globe need two dense columns, latitude then longitude, but X has ",
-            points.cols(), points.is_sparse() ? " sparse ones." : ".");
-  }
-  if (kind() == MetricKind::geo) {
-    refuse_values(points, "Input X contains a latitude beyond ±90 or a longitude outside -180 to 360 degrees",
-                  team, [](std::size_t column, double value) {
-                    return column == 0 ? std::abs(value) > 90 : value < -180 || value > 360;
-                  });
-  } else if (kind() == MetricKind::precomputed && may_be_negative(points, team)) {
-    refuse_values(points, "Negative values in data passed to a precomputed metric: the first is", team,
-                  [](std::size_t, double value) { return value < 0; });
-  } else if (is_centered()) {
-    const std::size_t row =
-        first_row_where(rows(), 16, team, [&](std::size_t i) { return is_constant_row(points, i); });
-    require(row == rows(), "Row ", row, " of X is constant, so it has no correlation: drop it.");
-  } else if (kind() == MetricKind::cosine) {
-    const std::size_t row =
-        first_row_where(rows(), 16, team, [&](std::size_t i) { return is_zero_row(points, i); });
-    if (row < rows()) refuse_zero_row("X", row);
-  }
-}
-
-void Space::require_square() const {
-  require(kind() != MetricKind::precomputed || rows() == points_.cols(),
-          "A precomputed distance matrix must be square, but X has shape (", rows(), ", ", points_.cols(),
-          ").");
 }
 
 void Space::write_coordinates(RowRange range, double* out) const {

@@ -76,6 +76,8 @@ class Geometry {
   /// What the kernels compute, for a built-in metric on `dims` coordinates.
   simd::Gauge gauge(std::size_t dims) const;
   Norm norm() const;
+  /// For work that adds or ranks distances: refuses a Minkowski power so small that they could overflow.
+  void require_finite_distances(std::size_t cols) const;
   double p() const { return metric_.p; }
   double distance_from(double reduced) const;
   double reduced_from(double distance) const;

@@ -4,6 +4,7 @@
 #include <limits>
 #include <numeric>
 
+#include "core/floats.hpp"
 #include "core/rows.hpp"
 #include "simd/sparse_kernels.hpp"
 
@@ -123,7 +124,6 @@ void SparseCenters::to_all(const SparseRow& row, Buffer<double>& out) const {
 }
 
 simd::ExactNearest SparseCenters::nearest(const SparseRow& row, Buffer<double>& scratch) const {
-  constexpr double kInfinity = std::numeric_limits<double>::infinity();
   const double row_norm = squared_norm(row);
   expand_all(row, row_norm, scratch);
   const auto top_two = [&] {

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 #include <cmath>
-#include <cstring>
 #include <numeric>
 
+#include "core/floats.hpp"
 #include "search/row_pairs.hpp"
 #include "simd/sparse_kernels.hpp"
 
@@ -194,10 +194,7 @@ void SparseTiles::reduced(RowRange from, RowRange to, double* out, std::size_t s
     std::int64_t signs = 0;  // Integer arithmetic vectorises on any processor.
     for (std::size_t j = 0; j < to.size(); ++j) {
       out[j] = own.length + other_lengths[j] - 2 * out[j];
-      const double left = margin(j);
-      std::int64_t bits = 0;
-      std::memcpy(&bits, &left, sizeof bits);
-      signs |= bits;
+      signs |= bit_cast<std::int64_t>(margin(j));
     }
     for (std::size_t j = 0; signs < 0 && j < to.size(); ++j) {
       if (margin(j) >= 0) continue;

@@ -1,13 +1,13 @@
 #include "search/stretch.hpp"
 
 #include <algorithm>
-#include <array>
 #include <cmath>
 #include <numeric>
 
 #include "core/checks.hpp"
 #include "core/rows.hpp"
 #include "search/cholesky.hpp"
+#include "search/pair_tiles.hpp"
 #include "search/row_pairs.hpp"
 #include "search/sample.hpp"
 #include "simd/pair_kernels.hpp"
@@ -68,6 +68,17 @@ double Stretch::extent(const DataView& points, Team& team) const {
   return *std::max_element(extents.begin(), extents.end());
 }
 
+void Stretch::spare_small_values(const DataView& points, Team& team) {
+  const Blocks blocks{points.rows(), rows_per_task(4 * points.cols())};
+  for (std::size_t block = 0; block < blocks.number(); ++block, team.poll()) {
+    for (std::size_t row = blocks.begin(block); row < blocks.end(block); ++row) {
+      for_each_value(points, row, [&](std::size_t j, double value) {
+        if (std::abs(value - origin_[j]) > 2 * std::abs(value)) origin_[j] = 0;
+      });
+    }
+  }
+}
+
 // Returns a bound on the sum of the scaled differences at distance 1, if the matrix is positive definite.
 std::optional<double> Stretch::factorise(Team& team) {
   const std::size_t cols = scales_.size();
@@ -109,16 +120,7 @@ DataView Stretch::apply(const DataView& points, Buffer<T>& storage, Team& team) 
         out[at + j] = static_cast<T>(scales_[j] * rows[at + j]);
       }
     }
-    std::array<double, 128 * kPanelRows> tile;
-    for (std::size_t first = 0; !is_diagonal() && first < cols; first += kPanelRows) {
-      simd::kernels<simd::PairKernels>().dots(rows, count, cols, &panels_[first * cols], tile.data(),
-                                              kPanelRows);
-      for (std::size_t i = 0; i < count; ++i) {
-        for (std::size_t j = first; j < std::min(cols, first + kPanelRows); ++j)
-          out[i * cols + j] = static_cast<T>(tile[i * kPanelRows + j - first]);
-      }
-      team.poll();
-    }
+    if (!is_diagonal()) dots_with_panels({rows, count, cols}, panels_.data(), cols, out, team);
   });
   return MatrixView<T>{storage.data(), points.rows(), cols};
 }
@@ -148,8 +150,10 @@ bool Stretch::is_within(const DataView& from, std::size_t i, const DataView& to,
 }
 
 Unstretched::Unstretched(const Space& space, Team& team) : given_(space) {
-  const std::optional<Stretch> stretch = Stretch::of(space, team);
-  if (stretch && stretch->extent(space.points(), team) < kLargestValue)
+  std::optional<Stretch> stretch = Stretch::of(space, team);
+  if (!stretch) return;
+  stretch->spare_small_values(space.points(), team);
+  if (stretch->extent(space.points(), team) < kLargestValue)
     mapped_.emplace(stretch->apply(space.points(), storage_, team), stretch->metric(), team);
 }
 

@@ -26,6 +26,10 @@ class Stretch {
   /// A bound on the length of any mapped row of `points`. Mapping loses a few roundings of it.
   double extent(const DataView& points, Team& team) const;
 
+  /// Moves the origin to 0 in each column where subtracting it would round away the digits of a small value.
+  /// Mapping then changes no value by more than a few of its own roundings.
+  void spare_small_values(const DataView& points, Team& team);
+
   template <class T>
   DataView apply(const DataView& points, Buffer<T>& storage, Team& team) const;
 

@@ -2,6 +2,7 @@
 
 #include "search/frame.hpp"
 #include "search/pair_tiles.hpp"
+#include "search/sample.hpp"
 #include "simd/pair_kernels.hpp"
 
 namespace covey::silhouette {
@@ -14,8 +15,7 @@ std::vector<double> middle_of(const Space& space) {
   Matrix<double> sample(picks.size(), space.dims());
   for (std::size_t i = 0; i < picks.size(); ++i)
     space.write_coordinates({picks[i], picks[i] + 1}, sample.row(i));
-  const Frame frame(sample, false);
-  return {frame.origin(), frame.origin() + space.dims()};
+  return median_of_nine(sample);
 }
 
 }  // namespace

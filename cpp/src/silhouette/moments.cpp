@@ -39,11 +39,11 @@ Standings from_dense_moments(const Space& space, const Clusters& clusters, Team&
   return standings;
 }
 
-using SparseRow = std::vector<std::pair<std::size_t, double>>;
+using SparseMean = std::vector<std::pair<std::size_t, double>>;
 
-SparseRow sparse_centroid(const Space& space, const Clusters& clusters, std::size_t cluster, Team& team) {
+SparseMean sparse_centroid(const Space& space, const Clusters& clusters, std::size_t cluster, Team& team) {
   std::unordered_map<std::size_t, double> sums;
-  SparseRow row;
+  SparseMean row;
   const RowRange run = clusters.positions(cluster);
   for (std::size_t position = run.begin; position < run.end; ++position) {
     row.clear();
@@ -64,13 +64,13 @@ SparseRow sparse_centroid(const Space& space, const Clusters& clusters, std::siz
 // The centroids stay sparse, so together they are no larger than the points.
 Standings from_sparse_moments(const Space& space, const Clusters& clusters, Team& team) {
   const std::size_t count = clusters.count();
-  std::vector<SparseRow> means(count);
+  std::vector<SparseMean> means(count);
   team.for_each(count, [&](std::size_t cluster, std::size_t) {
     means[cluster] = sparse_centroid(space, clusters, cluster, team);
   });
   std::vector<double> values;
   std::vector<std::int64_t> columns, starts{0};
-  for (SparseRow& mean : means) {
+  for (SparseMean& mean : means) {
     for (const auto& [column, value] : std::exchange(mean, {})) {
       columns.push_back(static_cast<std::int64_t>(column));
       values.push_back(value);

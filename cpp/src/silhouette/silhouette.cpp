@@ -58,6 +58,7 @@ std::vector<double> samples(const DataView& points, Span<std::int32_t> labels, c
   Team team(execution_for(metric, execution));
   const Space space(points, metric, team);
   space.require_square();
+  space.require_finite_distances(points.cols());
   require(labels.size() == points.rows(),
           "Found input variables with inconsistent numbers of samples: X has ", points.rows(),
           " rows, but there are ", labels.size(), " labels.");

@@ -76,7 +76,8 @@ class ScreenedNodes {
 
   COVEY_INLINE void fetch_node(CfNode* node) const {
     prefetch(node);
-    for (size_t slot = 0; slot < 3 * kCfRun; slot += kCfRun) prefetch(screens_of(node) + slot);
+    for (size_t slot = 0; slot < 3 * kCfRun; slot += kCfRun)
+      prefetch(static_cast<const void*>(screens_of(node) + slot));
   }
 
   /// The squared distance as kCfRun interleaved sums, which has the same bits with any instruction set.

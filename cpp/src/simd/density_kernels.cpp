@@ -303,7 +303,7 @@ void polar_scales(double* squares, size_t count) {
 constexpr DensityKernels density_table() {
   return {load_tiles<float>,   load_tiles<double>,   unload_tiles, pack_triangle,     whiten, score_full,
           score_aligned<true>, score_aligned<false>, exponentiate, finish_logarithms, weigh,  find_best,
-          write_rows, polar_scales};
+          write_rows,          polar_scales};
 }
 
 }  // namespace

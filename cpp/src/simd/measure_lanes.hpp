@@ -47,8 +47,6 @@ COVEY_INLINE Doubles share(Doubles part, Doubles whole) {
 struct Sum {
   static constexpr bool kScans = false;
   Doubles total{0.0};
-
-  COVEY_INLINE Doubles result(const Gauge&) const { return total; }
 };
 
 template <Norm N, class V>
@@ -56,6 +54,7 @@ struct NormSum : Sum {
   COVEY_INLINE void add(const V& a, const V& b, const Gauge&) {
     total = accumulate<N, false>(total, gap(a, b));
   }
+  COVEY_INLINE Doubles result(const Gauge&) const { return total; }
 };
 
 template <class V>
@@ -94,6 +93,7 @@ struct Canberra : Sum {
     const Values values = nearest(a, b);
     total += share(xsimd::abs(values.a - values.b), xsimd::abs(values.a) + xsimd::abs(values.b));
   }
+  COVEY_INLINE Doubles result(const Gauge&) const { return total; }
 };
 
 template <class V>

@@ -62,9 +62,10 @@ class Birch(SmallModel, _birch.Birch):
         )
         subclusters = fitted["_tree"].subclusters()
         fitted["subcluster_labels_"] = self._global_step(*subclusters, **fitted["_global_parameters"])
-        self._replace_results(chunks.outline if is_first else None, fitted)
-        if self.compute_labels:
-            self.labels_ = self.predict(chunks)
+        with self._undone_on_failure():
+            self._replace_results(chunks.outline if is_first else None, fitted)
+            if self.compute_labels:
+                self.labels_ = self.predict(chunks)
         return self
 
 

@@ -36,9 +36,9 @@ class DBSCAN(_dbscan.DBSCAN):
     """DBSCAN of a Dask array or frame with few columns, with the parameters and labels of ``covey.DBSCAN``.
 
     Space is cut into as many regions as X has chunks, and a task clusters each one with its halo. The metric
-    must be one that covey has built in, other than "precomputed". Tasks take one thread each, so ``n_jobs``
-    is refused. ``labels_``, ``core_sample_indices_``, ``components_`` and ``predict`` are Dask arrays: the
-    workers keep 8 bytes a row while any of them is in use.
+    must be "euclidean", "sqeuclidean", "manhattan", "chebyshev", "minkowski", "cosine", "haversine" or "geo".
+    Tasks take one thread each, so ``n_jobs`` is refused. ``labels_``, ``core_sample_indices_``,
+    ``components_`` and ``predict`` are Dask arrays: the workers keep 8 bytes a row while any is in use.
 
     Attributes
     ----------

@@ -29,8 +29,9 @@ class KMeans(SmallModel, _kmeans.KMeans):
         metric = CoreMetric("cosine" if self.metric == "cosine" else "euclidean")
         chunks = CheckedChunks(X, sample_weight, metric, iterates=True)
         centers, inertia, n_occupied, n_iter = self._fit_chunks(chunks, X)
-        self._set_clusters(chunks.outline, centers, None, inertia, n_occupied, n_iter_=n_iter)
-        self.labels_ = self.predict(chunks.release())
+        with self._undone_on_failure():
+            self._set_clusters(chunks.outline, centers, None, inertia, n_occupied, n_iter_=n_iter)
+            self.labels_ = self.predict(chunks.release())
         return self
 
     def fit_transform(self, X: Any, y: Any = None, sample_weight: Any = None) -> Any:

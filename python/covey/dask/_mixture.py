@@ -47,10 +47,10 @@ class GaussianMixture(SmallModel, _mixture.GaussianMixture):
             return centers
 
         arguments = chunks.largest_weight, ask, draw_centers, *self._fit_arguments()
-        self._set_mixture(
-            chunks.outline, self._call_fit(_covey.mixture_over_chunks, chunks.outline, *arguments)
-        )
-        self.labels_ = self.predict(chunks.release())
+        fitted = self._call_fit(_covey.mixture_over_chunks, chunks.outline, *arguments)
+        with self._undone_on_failure():
+            self._set_mixture(chunks.outline, fitted)
+            self.labels_ = self.predict(chunks.release())
         return self
 
     def predict(self, X: Any) -> Any:

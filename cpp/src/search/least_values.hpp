@@ -26,10 +26,10 @@ inline double kth_least(const double* values, std::size_t count, std::size_t k) 
   return simd::kernels<simd::SelectKernels>().nth(values, count, k - 1, count > kFew ? many.data() : few);
 }
 
-class Shortlists {
+class LeastValues {
  public:
   /// A list is cut back when it has `spare` more than k values, and has room for `burst` beyond that.
-  Shortlists(std::size_t lists, std::size_t k, std::size_t spare, std::size_t burst)
+  LeastValues(std::size_t lists, std::size_t k, std::size_t spare, std::size_t burst)
       : k_(k), spare_(spare), room_(k + spare + burst), values_(lists * room_), states_(lists) {
     clear();
   }
