@@ -56,7 +56,9 @@ def work(pipe: Connection, order: Order) -> None:
     _ = case.given  # made off the clock
     try:
         _warm_up(library, case)
-        outcome = _measure(pipe, library.name, library.adapter(case), order.budget)
+        trial = library.adapter(case)
+        _wait_until_idle()
+        outcome = _measure(pipe, library.name, trial, order.budget)
     except Unavailable as reason:
         outcome = Outcome(library.name, note=str(reason), absent=True)
     except Exception as error:
@@ -84,6 +86,15 @@ def _warm_up(library: Library, case: Case) -> None:
     # So few rows may be degenerate for a library. A real fault shows again in the timed run.
     with suppress(Exception):
         library.adapter(replace(case, X=X, y=y, weights=weights, params=params)).run()
+
+
+def _wait_until_idle() -> None:
+    """OpenBLAS's threads spin for a tenth of a second after any work, which outlasts a short race."""
+    for _ in range(60):
+        before = time.process_time()
+        time.sleep(0.005)
+        if time.process_time() - before < 0.001:
+            return
 
 
 def _measure(pipe: Connection, name: str, trial: Trial, budget: float) -> Outcome:

@@ -5,6 +5,7 @@
 #include "covey/centers.hpp"
 #include "covey/errors.hpp"
 #include "hard_points.hpp"
+#include "search/landmarks.hpp"
 
 using namespace hard_points;
 
@@ -30,6 +31,49 @@ TEST_CASE("nearest_centers is exact for centres of another type, scale or place 
       const Stored stored(centers, !data.single);
       CHECK(covey::nearest_centers(data.view, stored.view()) == brute_force(data, centers).labels);
     }
+  });
+}
+
+TEST_CASE("landmarks' bounds hold, wherever the centres lie") {
+  covey::Team team({});
+  size_t useful = 0;
+  for_each_case({{70, 2, 300}, {70, 75, 60}}, kKinds, [&](const Case& data) {
+    for (const std::string& kind : {data.kind, std::string("islands"), std::string("outliers")}) {
+      const Matrix<double> centers = make(kind, data.shape.centers, data.shape.cols, false, 1);
+      const covey::Landmarks landmarks(centers, false, team);
+      const covey::Frame frame(centers, false);
+      const size_t rows = data.points.rows;
+      Matrix<float> lower(covey::ceil_div(centers.rows, landmarks.group_size()), rows);
+      std::vector<std::int32_t> nearby(rows + covey::simd::kMaxLanes);
+      covey::Landmarks::Scratch scratch;
+      landmarks.bound(covey::simd::pick_all(data.points.view()), frame, {nullptr, lower.row(0), rows},
+                      nearby.data(), scratch, team);
+      size_t wrong = 0;
+      for (size_t i = 0; i < rows * centers.rows; ++i) {
+        const double bound = lower(i / rows / landmarks.group_size(), i % rows) / frame.scale();
+        const double* center = centers.row(landmarks.order()[i / rows]);
+        wrong += bound <= std::sqrt(squared(data.points.row(i % rows), center, centers.cols)) ? 0 : 1;
+        useful += bound > 0 ? 1 : 0;
+      }
+      CHECK(wrong == 0);
+    }
+  });
+  CHECK(useful > 10000);
+}
+
+TEST_CASE("a search by landmarks agrees with brute force") {
+  covey::Team team({});
+  for_each_case({{4200, 33, 350}, {4100, 40, 280}}, {"islands"}, [&](const Case& data) {
+    Matrix<double> centers = spaced_rows(data.points, data.shape.centers);
+    std::copy_n(centers.row(200), centers.cols, centers.row(3));  // a tie
+    REQUIRE(covey::Landmarks::may_pay(data.shape.rows, centers.rows, centers.cols));
+    REQUIRE(covey::Landmarks(centers, data.single, team).pay());
+    const Nearest wanted = brute_force(data, centers);
+    CHECK(covey::nearest_centers(data.view, centers, {3, {}}) == wanted.labels);
+    CHECK(is_close(covey::inertia(data.view, centers, data.weights), wanted.inertia));
+    Matrix<double> spoilt = data.points;
+    spoilt(4000, 5) = std::numeric_limits<double>::quiet_NaN();
+    CHECK_THROWS_AS(covey::nearest_centers(spoilt, centers), covey::BadValue);
   });
 }
 

@@ -34,7 +34,15 @@ void gather_rows(const MatrixView<T>& view, const Index* rows, std::size_t count
     for (std::size_t i = 0; i < count; ++i) std::copy_n(view.row(rows[i]), view.cols, out + i * view.cols);
     return;
   }
-  for (std::size_t j = 0; j < view.cols; ++j) {
+  // A band of columns at a time, so that both the lines read and the lines written are used whole.
+  constexpr std::size_t kBand = 8;
+  std::size_t first = 0;
+  for (; first + kBand <= view.cols; first += kBand) {
+    for (std::size_t i = 0; i < count; ++i) {
+      for (std::size_t j = first; j < first + kBand; ++j) out[i * view.cols + j] = view(rows[i], j);
+    }
+  }
+  for (std::size_t j = first; j < view.cols; ++j) {
     for (std::size_t i = 0; i < count; ++i) out[i * view.cols + j] = view(rows[i], j);
   }
 }

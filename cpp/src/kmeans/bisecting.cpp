@@ -155,10 +155,11 @@ class Bisector {
         packed = Buffer<T>();
         packed.resize(rows.size() * view.cols);
       }
-      team_.for_blocks(
-          {rows.size(), rows_per_task(8 * view.cols)}, [&](std::size_t begin, std::size_t end, std::size_t) {
-            gather_rows(view, rows.data() + begin, end - begin, packed.data() + begin * view.cols);
-          });
+      // In Fortran order, the rows of a block must be enough to share cache lines.
+      const Blocks blocks{rows.size(), std::max<std::size_t>(128, rows_per_task(8 * view.cols))};
+      team_.for_blocks(blocks, [&](std::size_t begin, std::size_t end, std::size_t) {
+        gather_rows(view, rows.data() + begin, end - begin, packed.data() + begin * view.cols);
+      });
       return {MatrixView<T>{packed.data(), rows.size(), view.cols}, scales};
     });
   }

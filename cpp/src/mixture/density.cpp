@@ -46,7 +46,8 @@ Density::Density(const Mixture& model, Team& team) : constants_(model.means.rows
           if (type == CovarianceType::diag)
             std::transform(factor, factor + cols, scales, [&](double value) { return value * root; });
           if (type == CovarianceType::spherical) *scales = *factor * *factor * kHalfLog2E;
-          log_determinants[c] = log2_product(factor, cols, shape.has_matrices ? cols + 1 : size > 1 ? 1 : 0);
+          log_determinants[c] = size == 1 ? static_cast<double>(cols) * std::log2(*factor)
+                                          : log2_product(factor, cols, shape.has_matrices ? cols + 1 : 1);
         }
       });
   for (std::size_t c = 0; c < components(); ++c) {

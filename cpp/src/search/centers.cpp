@@ -5,12 +5,14 @@
 #include <cmath>
 #include <limits>
 #include <numeric>
+#include <optional>
 
 #include "core/checks.hpp"
 #include "core/polling.hpp"
 #include "core/rows.hpp"
 #include "core/weights.hpp"
 #include "search/center_distances.hpp"
+#include "search/landmarks.hpp"
 #include "search/nearest.hpp"
 #include "search/query.hpp"
 #include "search/sparse_centers.hpp"
@@ -26,6 +28,8 @@ class LabelQuery : Query {
   LabelQuery(const DataView& data, const Centers& centers, const Execution& execution)
       : Query(data, centers, execution) {
     if (!is_cosine_ && !data.is_sparse() && data.rows() <= kFewRows) check_values(data, team_);
+    if (data.is_sparse() || !Landmarks::may_pay(data.rows(), centers_.rows(), data.cols())) return;
+    if (!landmarks_.emplace(wide_centers(), data.is_float32(), team_).pay()) landmarks_.reset();
   }
 
   std::vector<std::int32_t> labels() {
@@ -39,10 +43,10 @@ class LabelQuery : Query {
     const Weights weights(sample_weight, points_.rows());
     const CenterDistances distances(points_, wide_centers(), team_);
     PerWorker<CenterDistances::Scratch> scratches(team_.size());
-    std::vector<double> parts(blocks(1).number());
+    std::vector<double> parts(tasks().number());
     for_each_batch([&](std::size_t first, std::size_t count, const std::int32_t* found, std::size_t block,
                        std::size_t worker) {
-      double squares[kBatchRows];
+      double squares[kGroupedBatchRows];
       distances.to_own(first, nullptr, count, found, squares, scratches[worker]);
       parts[block] += weights.weighted_sum(squares, first, first + count);
     });
@@ -51,6 +55,9 @@ class LabelQuery : Query {
 
  private:
   static constexpr std::size_t kBatchRows = 256;
+  static constexpr std::size_t kGroupedBatchRows = 1024;  // Landmarks spread a batch over many groups.
+
+  Blocks tasks() const { return landmarks_ ? Blocks{points_.rows(), kGroupedBatchRows} : blocks(1); }
 
   // Calls `use(first, count, labels, block, worker)` for each batch of rows, in order within a block.
   template <class Use>
@@ -104,27 +111,33 @@ class LabelQuery : Query {
     const std::size_t group_size = std::clamp<std::size_t>(65536 / points_.cols() / 48 * 48, 48, 480);
     std::vector<std::uint32_t> order(centers_.rows());
     std::iota(order.begin(), order.end(), 0);
-    NearestCenters search(centers_, std::is_same_v<T, float>, group_size, std::move(order));
+    NearestCenters search(centers_, std::is_same_v<T, float>,
+                          landmarks_ ? landmarks_->group_size() : group_size,
+                          landmarks_ ? landmarks_->order() : order);
     search.refresh(team_);
 
     struct Scratch {
       NearestScratch search;
+      Landmarks::Scratch landmarks;
       Buffer<T> copied;
       Buffer<float> bounds;
     };
     PerWorker<Scratch> scratches(team_.size());
-    const std::size_t batch = std::min({search.batch_rows(), points_.rows(), kBatchRows});
-    const Blocks cut = blocks(1);
+    const std::size_t batch =
+        std::min({search.batch_rows(), points_.rows(), landmarks_ ? kGroupedBatchRows : kBatchRows});
+    const Blocks cut = tasks();
     std::atomic<bool> all_usable{true};
     team_.begin_stage("Labelling", cut.number());
     team_.for_each(cut.number(), [&](std::size_t block, std::size_t worker) {
       Scratch& scratch = scratches[worker];
       scratch.bounds.resize(batch * (search.groups() + 1));
       const RowBounds bounds{scratch.bounds.data(), scratch.bounds.data() + batch, batch};
-      std::int32_t labels[kBatchRows];
+      std::int32_t labels[kGroupedBatchRows];
+      std::int32_t nearby[kGroupedBatchRows];
       for (std::size_t first = cut.begin(block); first < cut.end(block); first += batch) {
         const auto rows = points_.block(first, std::min(first + batch, cut.end(block)), scratch.copied);
-        if (!search.search(rows, nullptr, bounds, labels, scratch.search, team_) &&
+        if (landmarks_) landmarks_->bound(rows, search.frame(), bounds, nearby, scratch.landmarks, team_);
+        if (!search.search(rows, landmarks_ ? nearby : nullptr, bounds, labels, scratch.search, team_) &&
             all_usable.exchange(false)) {
           Team alone(team_.nested(1));
           check_values(points_.data, alone);
@@ -142,7 +155,7 @@ class LabelQuery : Query {
     PerWorker<SparseCenters::Scratch> scratches(team_.size());
     std::uint32_t every[kBatchRows];
     std::iota(every, every + kBatchRows, 0);
-    const Blocks cut = blocks(1);
+    const Blocks cut = tasks();
     team_.for_each(cut.number(), [&](std::size_t block, std::size_t worker) {
       std::int32_t labels[kBatchRows];
       double leads[kBatchRows];
@@ -153,6 +166,8 @@ class LabelQuery : Query {
       }
     });
   }
+
+  std::optional<Landmarks> landmarks_;
 };
 
 }  // namespace

@@ -51,9 +51,14 @@ class NearestCenters::Batch {
         {labels, best.upper, best.lower_others, scratch_.close_calls.data(), search_.frame_.scale(),
          is_narrow ? slack : 0});
     const RowBounds bounds = bounds_;
-    for (std::size_t i = 0; i < count_; ++i) {
-      bounds.upper[rows_[i]] = best.upper[i];
-      bounds.lower[rows_[i]] = best.lower_others[i];
+    if (rows.picks == nullptr) {
+      std::copy_n(best.upper, count_, bounds.upper);
+      std::copy_n(best.lower_others, count_, bounds.lower);
+    } else {
+      for (std::size_t i = 0; i < count_; ++i) {
+        bounds.upper[rows_[i]] = best.upper[i];
+        bounds.lower[rows_[i]] = best.lower_others[i];
+      }
     }
     for (std::size_t c = 0; c < close_calls_; ++c) lower(0, scratch_.close_calls[c]) = 0;
   }

@@ -46,6 +46,19 @@ void transpose_all(const PickedRows<T>& rows, T* out, size_t out_stride) {
   transpose_rows(rows, 0, rows.count, out, out_stride);
 }
 
+// Whether the rows are one run of values, and so short that a few shuffles take a vector of them apart.
+template <class T>
+bool is_short_run(const PickedRows<T>& rows) {
+  return rows.picks == nullptr && rows.cols <= 4 && rows.stride == static_cast<std::ptrdiff_t>(rows.cols);
+}
+
+template <size_t Height, size_t Cols, class From, class To>
+COVEY_INLINE void spread_run(const From* __restrict values, To* __restrict lanes) {
+  for (size_t i = 0; i < Height; ++i) {
+    for (size_t j = 0; j < Cols; ++j) lanes[j * Height + i] = values[i * Cols + j];
+  }
+}
+
 // Lays up to `Height` rows out across the lanes; spare lanes are zero.
 template <size_t Height, class From, class To>
 void spread(const PickedRows<From>& rows, size_t first, To* lanes) {
@@ -53,7 +66,11 @@ void spread(const PickedRows<From>& rows, size_t first, To* lanes) {
   if (count < Height) {
     for (size_t i = 0; i < rows.cols * Height; ++i) lanes[i] = 0;
   }
-  transpose_rows(rows, first, count, lanes, Height);
+  if (count == Height && is_short_run(rows)) {
+    with_constant<4>(rows.cols, [&](auto cols) { spread_run<Height, cols()>(row_at(rows, first), lanes); });
+  } else {
+    transpose_rows(rows, first, count, lanes, Height);
+  }
   if (rows.scales == nullptr) return;
   double scales[Height] = {};
   for (size_t i = 0; i < count; ++i) scales[i] = scale_at(rows, first + i);
@@ -101,13 +118,15 @@ template <class Real, class T, class C, class Use>
 COVEY_INLINE void for_each_nearest(const PickedRows<T> rows, const PickedRows<C> centers, Real* scratch,
                                    const Use& use) {
   constexpr size_t width = kLanes<Real>;
+  const size_t rows_to_fetch = is_short_run(rows) ? 0 : rows.count;
   for (size_t first = 0; first < rows.count; first += width) {
     spread<width>(rows, first, scratch);
-    for (size_t i = first + 2 * width; i < lesser(first + 3 * width, rows.count); ++i) {
+    for (size_t i = first + 2 * width; i < lesser(first + 3 * width, rows_to_fetch); ++i) {
       for (size_t j = 0; j < lesser<size_t>(rows.cols, 512 / sizeof(T)); j += 64 / sizeof(T))
         prefetch(row_at(rows, i) + j);
     }
     NearestLanes<Real> found{kInfinity<Real>, kInfinity<Real>, Real{0}};
+    Vec<Real> position(Real{0});
     for (size_t tile = 0; tile < centers.count; tile += kTileCenters) {
       with_constant<kTileCenters / 2>((centers.count - tile + 1) / 2, [&](auto pairs) {
         constexpr size_t kCount = 2 * pairs();
@@ -119,10 +138,10 @@ COVEY_INLINE void for_each_nearest(const PickedRows<T> rows, const PickedRows<C>
           const auto closer = sums[c][0] < found.least;
           found.second = xsimd::select(closer, found.least, xsimd::min(found.second, sums[c][0]));
           found.least = xsimd::select(closer, sums[c][0], found.least);
-          found.position = xsimd::select(
-              closer, Vec<Real>(static_cast<Real>(static_cast<std::int64_t>(tile + c))), found.position);
+          found.position = xsimd::select(closer, position + static_cast<Real>(c), found.position);
         }
       });
+      position += static_cast<Real>(kTileCenters);
     }
     use(first, found);
   }

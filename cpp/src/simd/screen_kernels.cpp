@@ -87,13 +87,13 @@ struct Direct {
   static constexpr size_t kTilePanels = kWidth == 16 ? 3 : 2;
 
   static COVEY_INLINE Sum add(Floats row, Floats centers, Sum sum) {
-    const Floats twice_the_difference = (row + row) + centers;
-    return xsimd::fma(twice_the_difference, twice_the_difference, sum);
+    const Floats difference = row + centers * 0.5F;  // The rows of a tile share the product.
+    return xsimd::fma(difference, difference, sum);
   }
   static COVEY_INLINE Floats finish(Sum sum, const float* panel, float norm, const float*) {
     const Floats center_part =
         xsimd::select(load(panel) < kFarScore, load(panel) * (-1.02F * kDirectError), load(panel));
-    return xsimd::fma(sum, Floats(0.25F), center_part - norm * kDirectError);
+    return sum + (center_part - norm * kDirectError);
   }
 };
 
