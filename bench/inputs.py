@@ -35,7 +35,8 @@ def make_case(row: Row) -> Case:
         X = np.radians(X)
     X = np.ascontiguousarray(X, dtype=row.dtype) if isinstance(X, np.ndarray) else X.astype(row.dtype)
     if row.job.labelled and y is None:
-        y = np.asarray(X @ np.random.default_rng(row.seed).normal(size=(X.shape[1], 8))).argmax(axis=1)
+        scores = np.asarray(X @ np.random.default_rng(row.seed).normal(size=(X.shape[1], 8)))
+        y = (scores - scores.mean(axis=0)).argmax(axis=1)
     weights = 1.0 + (rng.random(X.shape[0]) < 0.1) if row.weighted else None
 
     params = {**row.job.defaults, **row.params}

@@ -2,7 +2,7 @@
 #include <cstdint>
 
 #include "convert.hpp"
-#include "core/team.hpp"
+#include "core/rows.hpp"
 #include "metric.hpp"
 
 namespace covey::python {
@@ -14,17 +14,10 @@ py::array take(const MatrixView<T>& points, const std::vector<std::int64_t>& row
   py::array_t<T> taken = output_array<T>(rows.size(), points.cols);
   T* out = taken.mutable_data();
   run(settings, [&](const Execution& execution) {
-    Team(execution).for_blocks(
-        {rows.size(), rows_per_task(4 * points.cols)}, [&](std::size_t begin, std::size_t end, std::size_t) {
-          for (std::size_t i = begin; i < end; ++i) {
-            if (points.cols > 16 && points.has_contiguous_rows()) {
-              std::copy_n(points.row(static_cast<std::size_t>(rows[i])), points.cols, out + i * points.cols);
-              continue;
-            }
-            for (std::size_t j = 0; j < points.cols; ++j)
-              out[i * points.cols + j] = points(static_cast<std::size_t>(rows[i]), j);
-          }
-        });
+    const Blocks blocks{rows.size(), std::max<std::size_t>(128, rows_per_task(4 * points.cols))};
+    Team(execution).for_blocks(blocks, [&](std::size_t begin, std::size_t end, std::size_t) {
+      gather_rows(points, &rows[begin], end - begin, out + begin * points.cols);
+    });
   });
   return std::move(taken);
 }

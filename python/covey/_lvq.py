@@ -126,18 +126,18 @@ class LVQ(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, TransformerMixin, Es
         A class that is short of prototypes gets more from these rows, at the end of ``prototypes_``.
         """
         labels = as_labels(y, "y")
-        known = None if classes is None else self._all_classes(as_labels(classes, "classes"), "classes")
+        given = None if classes is None else as_labels(classes, "classes")
         with self._lock():
             if self.__sklearn_is_fitted__():
-                if known is not None and not np.array_equal(known, self.classes_):
-                    raise ValueError(
-                        f"classes={known} is not the same as in the first call: {self.classes_}."
-                    )
+                if given is not None:
+                    self._require_same_classes(given)
                 self._train(self._query_input(X), labels, sample_weight, self.classes_, self._core_state())
-            elif known is None and self.prototype_labels is None:
+            elif given is None and self.prototype_labels is None:
                 raise ValueError("classes must be passed on the first call to partial_fit.")
             else:
-                known = self._all_classes(labels, "y") if known is None else known
+                known = (
+                    self._all_classes(labels, "y") if given is None else self._all_classes(given, "classes")
+                )
                 self._train(self._fit_input(X), labels, sample_weight, known, ())
         return self
 
@@ -190,6 +190,12 @@ class LVQ(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, TransformerMixin, Es
             return classes
         every = classes_of(np.concatenate([classes, given], dtype=object), f"{name} with prototype_labels")
         return every.astype(np.result_type(classes, given))
+
+    def _require_same_classes(self, given: NDArray[Any]) -> None:
+        if given.dtype == self.classes_.dtype and given.tobytes() == self.classes_.tobytes():
+            return  # Sorting them would take longer than a small batch.
+        if not np.array_equal(known := self._all_classes(given, "classes"), self.classes_):
+            raise ValueError(f"classes={known} is not the same as in the first call: {self.classes_}.")
 
     def _train(
         self, data: Data, labels: NDArray[Any], sample_weight: Any, classes: NDArray[Any], state: Any

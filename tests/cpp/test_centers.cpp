@@ -78,7 +78,7 @@ TEST_CASE("a search by landmarks agrees with brute force") {
 }
 
 TEST_CASE("center_distances agrees with direct differences") {
-  for_each_case({{1, 1, 1}, {70, 3, 33}, {45, 37, 5}}, kKinds, [](const Case& data) {
+  for_each_case({{1, 1, 1}, {70, 3, 33}, {45, 37, 5}, {131, 133, 35}}, kKinds, [](const Case& data) {
     const Matrix<double> centers = spaced_rows(data.points, data.shape.centers);
     const Stored stored(centers, data.single);
     Matrix<double> wide(data.shape.rows, centers.rows);
@@ -97,13 +97,13 @@ TEST_CASE("center_distances agrees with direct differences") {
 }
 
 TEST_CASE("a query names the first bad value, whichever thread meets one") {
-  for (const size_t rows : {10, 20000}) {
-    Matrix<double> points = make("blobs", rows, 5, false);
-    const Matrix<double> centers = spaced_rows(points, 4);
+  for (const auto [rows, cols, count] : {Shape{10, 5, 4}, Shape{20000, 5, 4}, Shape{200, 130, 30}}) {
+    Matrix<double> points = make("blobs", rows, cols, false);
+    const Matrix<double> centers = spaced_rows(points, count);
     points(7, 3) = std::numeric_limits<double>::quiet_NaN();
     points(rows - 1, 0) = std::numeric_limits<double>::infinity();
     const char* message = "Input X contains NaN at row 7, column 3";
-    std::vector<double> out(rows * 4);
+    std::vector<double> out(rows * count);
     CHECK_THROWS_WITH_AS(covey::nearest_centers(points, centers, {3, {}}), message, covey::BadValue);
     CHECK_THROWS_WITH_AS(covey::inertia(points, centers), message, covey::BadValue);
     CHECK_THROWS_WITH_AS(covey::center_distances(points, centers, out.data()), message, covey::BadValue);

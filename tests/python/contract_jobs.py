@@ -52,6 +52,8 @@ def data(name):
             scipy.sparse.random(len(y), 300, density=0.05, format="csr", random_state=rng)
             + scipy.sparse.eye(300, format="csr")[y]
         )
+    elif name == "long":
+        X = np.asfortranarray(X)
     elif name == "collinear":
         X = 1e5 * np.c_[X, X.sum(axis=1)]
     elif name in ("square", "graph"):
@@ -74,7 +76,7 @@ def gap(a, b):
 FITS = {
     "k-means by boxes": ("flat", lambda: covey.KMeans(9, max_iter=6)),
     "k-means by bounds": ("wide", lambda: covey.KMeans(40, n_init=2, max_iter=4)),
-    "k-means by Elkan": ("long", lambda: covey.KMeans(20, max_iter=4)),
+    "k-means by Elkan": ("long", lambda: covey.KMeans(30, max_iter=4, tol=0)),
     "k-means in two": ("tall", lambda: covey.KMeans(2, init="random", n_init=2)),
     "k-means refined": ("few", lambda: covey.KMeans(4, refine=True)),
     "k-means relocating": ("tall", lambda: covey.KMeans(5, init=np.full((5, 6), 99), max_iter=4)),
@@ -146,6 +148,7 @@ WEIGHTED = [
 ]
 METHODS = {
     "k-means by bounds": ["predict", "transform", "score", "fit_transform"],
+    "k-means by Elkan": ["transform"],
     "k-means sparse": ["predict", "transform"],
     "bisecting": ["predict"],
     "mixture full": ["predict", "predict_proba", "score_samples", "bic"],

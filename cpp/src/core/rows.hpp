@@ -31,7 +31,14 @@ void copy_rows(const DataView& points, std::size_t begin, std::size_t end, Out* 
 template <class T, class Index>
 void gather_rows(const MatrixView<T>& view, const Index* rows, std::size_t count, T* out) {
   if (view.has_contiguous_rows()) {
-    for (std::size_t i = 0; i < count; ++i) std::copy_n(view.row(rows[i]), view.cols, out + i * view.cols);
+    for (std::size_t i = 0; i < count; ++i, out += view.cols) {
+      const T* row = view.row(rows[i]);
+      if (view.cols > 16) {
+        std::copy_n(row, view.cols, out);
+      } else {  // not worth a call
+        for (std::size_t j = 0; j < view.cols; ++j) out[j] = row[j];
+      }
+    }
     return;
   }
   // A band of columns at a time, so that both the lines read and the lines written are used whole.

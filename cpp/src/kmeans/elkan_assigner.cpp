@@ -4,9 +4,10 @@
 // Distances are bounded from the rows rounded to 16 bits. What that leaves open is measured in float64, and
 // the reference decides near ties.
 #include <algorithm>
-
+#include <atomic>
 #include <utility>
 
+#include "core/rows.hpp"
 #include "kmeans/assigner.hpp"
 #include "kmeans/coarse_centers.hpp"
 #include "kmeans/elkan_batch.hpp"
@@ -46,11 +47,14 @@ class ElkanAssigner final : public Assigner {
         scratches_(team.size()) {}
 
   void assign(ClusterTotals* totals) override {
+    // Rounds pick scattered rows, so a run that goes on repays a copy of rows that are not contiguous.
+    if (++rounds_ == 4 && moved_ > points_.rows() / 256)
+      points_.data = contiguous_rows(points_.data, rows_, team_);
+    moved_ = 0;
     summaries_.gather(blocks_.number(), totals, team_,
                       [&](std::size_t block, ClusterTotals* changes, std::size_t worker) {
                         summarise(block, changes, scratches_[worker]);
                       });
-    has_bounds_ = true;
   }
 
   void centers_moved(const std::vector<double>& squared_moves) override {
@@ -109,14 +113,14 @@ class ElkanAssigner final : public Assigner {
         std::clamp<std::size_t>(round_up(32768 / coarse_.stride, simd::kMaxLanes), 32, 256);
     const auto after = [&](std::size_t row) { return std::min(row + size, blocks_.end(block)); };
     std::size_t begin = blocks_.begin(block);
-    if (has_bounds_) list_doubtful(begin, after(begin), scratch.doubtful_next);
+    if (rounds_ > 1) list_doubtful(begin, after(begin), scratch.doubtful_next);
     for (std::size_t end = after(begin); begin < end; begin = std::exchange(end, after(end))) {
       LazyBlock<T> rows(points_, begin, end, scratch.copied);
       const simd::FramedRows coarse = keeps_copy_
                                           ? rows_from(coarse_, begin)
                                           : scratch.coarse.reserve(size + simd::kMaxLanes, coarse_.stride);
       ElkanBatch batch(coarse, end - begin, bounds_from(begin), centers_, scratch.batch);
-      if (has_bounds_) {
+      if (rounds_ > 1) {
         // The next batch's rows are listed now, to be fetched while this one is multiplied.
         scratch.doubtful.swap(scratch.doubtful_next);
         list_doubtful(end, after(end), scratch.doubtful_next);
@@ -132,6 +136,7 @@ class ElkanAssigner final : public Assigner {
         const std::int32_t to = batch.labels()[i];
         if (labels_[begin + i] != to) moves.add(i, std::exchange(labels_[begin + i], to), to);
       }
+      moved_.fetch_add(moves.count, std::memory_order_relaxed);
       if (changes != nullptr && moves.count > 0)
         changes->move_rows(rows.with(moves.rows, moves.count), moves);
       team_.poll();
@@ -149,7 +154,9 @@ class ElkanAssigner final : public Assigner {
   std::vector<std::int32_t> labels_;
   Buffer<float> upper_;
   Buffer<std::uint16_t> lower_;
-  bool has_bounds_ = false;
+  Buffer<T> rows_;
+  std::size_t rounds_ = 0;
+  std::atomic<std::size_t> moved_{0};  // in the latest round
   PerWorker<Scratch> scratches_;
   BlockSummaries summaries_;
 };

@@ -2,8 +2,10 @@
 #include <algorithm>
 #include <atomic>
 #include <cmath>
+#include <optional>
 
 #include "core/rows.hpp"
+#include "search/expanded_distances.hpp"
 #include "search/query.hpp"
 #include "search/sparse_centers.hpp"
 
@@ -47,17 +49,25 @@ class DistanceQuery : Query {
   bool dense_distances(Out* out) {
     struct Scratch {
       Buffer<T> copied, lanes, wide;
+      ExpandedDistances::Scratch expanded;
     };
     Buffer<T> converted;
     const std::size_t count = centers_.rows();
     const simd::PickedRows<T> centers = simd::pick_all(contiguous_rows(centers_, 0, count, converted));
     PerWorker<Scratch> scratches(team_.size());
     std::atomic<bool> accurate{true};
-    team_.for_blocks(blocks(4), [&](std::size_t begin, std::size_t end, std::size_t worker) {
+    std::optional<ExpandedDistances> expanded;
+    if (std::is_same_v<T, double> && ExpandedDistances::pay(points_.rows(), count, points_.cols()))
+      expanded.emplace(wide_centers(), team_);
+    const Blocks tasks = expanded ? Blocks{points_.rows(), ExpandedDistances::kBlockRows} : blocks(4);
+    team_.for_blocks(tasks, [&](std::size_t begin, std::size_t end, std::size_t worker) {
       Scratch& scratch = scratches[worker];
       scratch.lanes.resize(simd::center_scratch_size(points_.cols()));
       const auto fill = [&](T* to) {
         const auto rows = points_.block(begin, end, scratch.copied);
+        if constexpr (std::is_same_v<T, double>) {
+          if (expanded && expanded->write(rows, is_cosine_, to, scratch.expanded, team_)) return;
+        }
         if (!simd::kernels<simd::CenterKernels<T>>().distances(rows, centers, is_cosine_,
                                                                scratch.lanes.data(), to))
           accurate = false;
