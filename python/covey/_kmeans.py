@@ -14,7 +14,8 @@ class KMeans(CentroidEstimator):
     """k-means clustering by Lloyd's algorithm, of dense or sparse rows.
 
     A ``random_state`` gives the clusters that scikit-learn gives on ``X.astype(float64)``. ``fit`` takes at
-    most about as much memory again as a dense X, and never makes sparse rows dense.
+    most about as much memory again as a dense X (twice for long rows that are not contiguous, as in a frame),
+    and never makes sparse rows dense.
 
     Parameters
     ----------

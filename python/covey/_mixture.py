@@ -186,6 +186,8 @@ class GaussianMixture(DensityMixin, Estimator):
         shape = {"full": (k, d, d), "tied": (d, d), "diag": (k, d)}.get(self.covariance_type, (k,))
         if weights.shape != (k,) or covariances.shape != shape:
             raise self._corrupt("the shapes of weights_, means_ and covariances_ do not match")
+        if not (weights > 0).any() or d == 0:
+            raise self._corrupt("it has no weighted component, or no column")
         is_full = self.covariance_type in ("full", "tied")
         variances = covariances.diagonal(axis1=-2, axis2=-1) if is_full else covariances
         if not all((abs(array) < 1e300).all() for array in arrays) or (variances < 0).any():

@@ -4,6 +4,7 @@ That takes NumPy's stream, its multinomial, and the signs of its singular vector
 """
 
 import threading
+from collections.abc import Iterator
 from numbers import Integral
 from typing import Any
 
@@ -44,7 +45,7 @@ def draw_rows(
     _fill_with_normals(rows.reshape(-1), random)
     deviations = np.ones(means.shape)
     if kind == "tied":
-        _multiply(rows, _factors(covariances))
+        _multiply(rows, next(_factors(covariances[None])))
     elif kind == "full":
         used = np.flatnonzero(counts)
         ends = counts.cumsum()[used].tolist()
@@ -72,11 +73,13 @@ def _fill_with_normals(values: Doubles, random: Any) -> None:
     values[filled:] = random.standard_normal(len(values) - filled)
 
 
-def _factors(covariances: Doubles) -> Doubles:
-    """The factor that ``multivariate_normal`` takes of each matrix."""
-    _, variances, axes = np.linalg.svd(covariances)
-    axes *= np.sqrt(variances)[..., None]
-    return axes
+def _factors(covariances: Doubles) -> Iterator[Doubles]:
+    """The factor that ``multivariate_normal`` takes of each matrix, a few a call so that Ctrl-C lands."""
+    step = max(1, 2**22 // covariances.shape[-1] ** 3)
+    for first in range(0, len(covariances), step):
+        _, variances, axes = np.linalg.svd(covariances[first : first + step])
+        axes *= np.sqrt(variances)[..., None]
+        yield from axes
 
 
 def _multiply(rows: Doubles, factor: Doubles) -> None:

@@ -163,9 +163,19 @@ def test_scipys_functions_count_as_their_names():
 
 
 @pytest.mark.parametrize("metric", ["seuclidean", "mahalanobis"])
-def test_mapped_rows_near_zero_keep_their_digits_beside_timestamps(metric):
+@pytest.mark.parametrize(
+    "groups",  # each is its rows, its start and its width
+    [
+        [(20, 0, 1e-8), (40, 1.7e9, 1e6)],
+        [(1, 0, 0), (59, 1.7e9, 1)],
+        [(5, 0, 1), (55, 1.7e9, 1)],
+        [(45, 0, 1), (15, 1.7e9, 1)],
+        [(30, 1.2e9, 1), (30, 1.7e9, 1)],
+    ],
+)
+def test_mapped_rows_keep_their_digits_among_timestamps(metric, groups):
     rng = np.random.default_rng(0)
-    X = np.r_[1e-8 * rng.random((20, 1)), 1.7e9 + 1e6 * rng.random((40, 1))]
+    X = np.vstack([start + width * rng.random((rows, 1)) for rows, start, width in groups])
     matrix = distance.squareform(distance.pdist(X, metric))
     wanted = scipy.cluster.hierarchy.linkage(X, "average", metric)
     assert_allclose(covey.linkage(X, "average", metric), wanted, rtol=1e-7)

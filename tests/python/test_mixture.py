@@ -105,6 +105,26 @@ def test_sample_draws_sklearns_rows(kind):
             assert_allclose(got, wanted, atol=1e-7)
 
 
+def test_sample_factors_wide_covariances_in_several_calls():
+    ours, theirs = GaussianMixture(3, random_state=0), sklearn.mixture.GaussianMixture(3, random_state=0)
+    roots = np.random.default_rng(0).normal(size=(3, 120, 120))
+    for model in ours, theirs:
+        model.weights_, model.means_, model.covariances_ = (
+            np.full(3, 1 / 3),
+            roots[:, 0],
+            roots @ roots.transpose(0, 2, 1),
+        )
+    assert_allclose(ours.sample(30)[0], theirs.sample(30)[0], atol=1e-7)
+
+
+@pytest.mark.parametrize(("k", "d", "weight"), [(0, 2, 1), (2, 0, 1), (2, 2, 0)])
+def test_sample_refuses_an_empty_mixture(k, d, weight):
+    model = GaussianMixture(covariance_type="diag")
+    model.weights_, model.means_, model.covariances_ = np.full(k, weight), np.ones((k, d)), np.ones((k, d))
+    with pytest.raises(ValueError, match="no weighted component, or no column"):
+        model.sample(3)
+
+
 @pytest.mark.parametrize("bits", [np.random.MT19937, np.random.PCG64])
 def test_sample_continues_a_generator_as_sklearn_does(bits):
     parameters = {"n_components": 3, "covariance_type": "diag", "random_state": 2}

@@ -95,13 +95,13 @@ std::size_t resolve_threads(int requested) {
   return static_cast<std::size_t>(std::clamp<long>(requested, 1, kMaxThreads));
 }
 
+bool fits_in_memory(double bytes) { return bytes < kSmallJob || bytes <= usable_memory(); }
+
 void require_memory(double bytes, const std::string& job, const std::string& advice) {
-  if (bytes < kSmallJob) return;
-  const double usable = usable_memory();
-  if (bytes <= usable) return;
+  if (fits_in_memory(bytes)) return;
   std::ostringstream message;
   message << std::fixed << std::setprecision(1) << job << " needs " << bytes / 1e9
-          << " GB of memory, but this process can have " << usable / 1e9 << " GB. " << advice;
+          << " GB of memory, but this process can have " << usable_memory() / 1e9 << " GB. " << advice;
   throw TooLarge(message.str());
 }
 

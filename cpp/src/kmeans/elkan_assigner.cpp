@@ -7,6 +7,7 @@
 #include <atomic>
 #include <utility>
 
+#include "core/machine.hpp"
 #include "core/rows.hpp"
 #include "kmeans/assigner.hpp"
 #include "kmeans/coarse_centers.hpp"
@@ -48,7 +49,9 @@ class ElkanAssigner final : public Assigner {
 
   void assign(ClusterTotals* totals) override {
     // Rounds pick scattered rows, so a run that goes on repays a copy of rows that are not contiguous.
-    if (++rounds_ == 4 && moved_ > points_.rows() / 256)
+    // With the input and the bounds, that makes three times the input's size, so it needs room to spare.
+    const double bytes = sizeof(T) * static_cast<double>(points_.rows() * points_.cols());
+    if (totals != nullptr && ++rounds_ == 4 && moved_ > points_.rows() / 256 && fits_in_memory(6 * bytes))
       points_.data = contiguous_rows(points_.data, rows_, team_);
     moved_ = 0;
     summaries_.gather(blocks_.number(), totals, team_,

@@ -14,12 +14,15 @@ namespace covey {
 namespace {
 
 void fill_with_normals(std::vector<double>& values, Random& random) {
-  const std::size_t count = values.size();
-  values.resize(round_up(count, 2));
-  for (std::size_t filled = 0; filled < values.size();)
-    filled +=
-        normals_from(random.uniform(std::min<std::size_t>(values.size() - filled, 2048)), &values[filled]);
-  values.resize(count);
+  std::size_t filled = 0;
+  while (filled + 1 < values.size()) {
+    const std::size_t wanted = std::min<std::size_t>((values.size() - filled) / 2 * 2, 2048);
+    filled += normals_from(random.uniform(wanted), &values[filled]);
+  }
+  // They come in pairs, and an odd count has no room for the last one's partner.
+  for (double pair[2]; filled < values.size();) {
+    if (normals_from(random.uniform(2), pair) > 0) values[filled++] = pair[0];
+  }
 }
 
 }  // namespace
@@ -53,6 +56,7 @@ void place_rows(double* rows, Span<std::int64_t> counts, const MatrixView<double
   const std::size_t cols = means.cols;
   std::vector<std::size_t> ends(counts.size());
   std::partial_sum(counts.begin(), counts.end(), ends.begin());
+  if (ends.empty()) return;
   team.for_blocks({ends.back(), rows_per_task(cols)}, [&](std::size_t begin, std::size_t end, std::size_t) {
     std::size_t c = 0;
     for (std::size_t i = begin; i < end; ++i) {

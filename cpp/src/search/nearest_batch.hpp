@@ -240,7 +240,10 @@ class NearestCenters::Batch {
                               ceil_div(group_size(group), search_.kernels_.lanes), screen_->words,
                               screen_->error};
     screen_->kernels.screen(framed_, positions, count, panels, out.view(), ahead_);
-    if (group % 32 == 31) team_.poll();
+    unpolled_work_ += count * group_size(group) * screen_->words;
+    if (unpolled_work_ < std::size_t{1} << 20U) return;
+    unpolled_work_ = 0;
+    team_.poll();
   }
 
   // Screens some rows against one more group. `framed` numbers their framed copies, if not by position.
@@ -276,6 +279,7 @@ class NearestCenters::Batch {
   simd::FramedRows framed_{};
   simd::Lookahead ahead_;
   std::size_t close_calls_ = 0;
+  std::size_t unpolled_work_ = 0;
 };
 
 }  // namespace covey

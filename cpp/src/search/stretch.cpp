@@ -70,13 +70,39 @@ double Stretch::extent(const DataView& points, Team& team) const {
 
 void Stretch::spare_small_values(const DataView& points, Team& team) {
   const Blocks blocks{points.rows(), rows_per_task(4 * points.cols())};
+  std::vector<std::optional<double>> small(points.cols());
   for (std::size_t block = 0; block < blocks.number(); ++block, team.poll()) {
     for (std::size_t row = blocks.begin(block); row < blocks.end(block); ++row) {
       for_each_value(points, row, [&](std::size_t j, double value) {
-        if (std::abs(value - origin_[j]) > 2 * std::abs(value)) origin_[j] = 0;
+        if (std::abs(value - origin_[j]) <= 2 * std::abs(value)) return;
+        // A lone one, such as a 0 that marks a missing time, has no neighbour that its digits tell it from.
+        if (small[j].value_or(value) != value) origin_[j] = 0;
+        small[j] = value;
       });
     }
   }
+}
+
+bool Stretch::blurs_neighbors(const DataView& points) const {
+  constexpr double kLeastShare = 0x1p-22;  // of a row's length; a shorter distance keeps under nine digits
+  const Matrix<double> sample =
+      take_rows(points, sample_rows(points.rows(), std::min<std::size_t>(points.rows(), 48)));
+  // Stops adding once the sum has passed `enough`, which for most pairs is at the first column.
+  const auto gap = [&](const double* a, const double* b, double enough) {
+    double total = 0;
+    for (std::size_t j = 0; j < sample.cols && total < enough; ++j)
+      total += scales_[j] * std::abs(a[j] - b[j]);
+    return total;
+  };
+  std::size_t blurred = 0;
+  for (std::size_t i = 1; i < sample.rows; ++i) {
+    const double least = kLeastShare * gap(sample.row(i), origin_.data(), kLargestValue);
+    for (std::size_t other = 0; other < i; ++other) {
+      const double found = gap(sample.row(i), sample.row(other), least);
+      blurred += static_cast<std::size_t>(found > 0 && found < least);
+    }
+  }
+  return blurred > 1;  // One such pair can be chance.
 }
 
 // Returns a bound on the sum of the scaled differences at distance 1, if the matrix is positive definite.
@@ -153,7 +179,7 @@ Unstretched::Unstretched(const Space& space, Team& team) : given_(space) {
   std::optional<Stretch> stretch = Stretch::of(space, team);
   if (!stretch) return;
   stretch->spare_small_values(space.points(), team);
-  if (stretch->extent(space.points(), team) < kLargestValue)
+  if (stretch->extent(space.points(), team) < kLargestValue && !stretch->blurs_neighbors(space.points()))
     mapped_.emplace(stretch->apply(space.points(), storage_, team), stretch->metric(), team);
 }
 

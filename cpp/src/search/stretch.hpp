@@ -26,9 +26,12 @@ class Stretch {
   /// A bound on the length of any mapped row of `points`. Mapping loses a few roundings of it.
   double extent(const DataView& points, Team& team) const;
 
-  /// Moves the origin to 0 in each column where subtracting it would round away the digits of a small value.
-  /// Mapping then changes no value by more than a few of its own roundings.
+  /// Moves the origin to 0 in each column where subtracting it would round away the digits between small
+  /// values.
   void spare_small_values(const DataView& points, Team& team);
+  /// Whether a sample has rows so close together, and so far from the origin, that mapping spoils their
+  /// distance.
+  bool blurs_neighbors(const DataView& points) const;
 
   template <class T>
   DataView apply(const DataView& points, Buffer<T>& storage, Team& team) const;
@@ -50,7 +53,7 @@ class Stretch {
 };
 
 /// A space for work that needs distances only to within rounding: that of the mapped rows if the metric is a
-/// stretch, and otherwise the given one, which must outlive it.
+/// stretch that keeps their digits, and otherwise the given one, which must outlive it.
 class Unstretched {
  public:
   Unstretched(const Space& space, Team& team);
