@@ -22,7 +22,7 @@ struct AddProduct {
 template <class Step, size_t Rows>
 COVEY_INLINE void reduced_tile(const double* rows, size_t cols, const double* panel, double* out,
                                size_t stride) {
-  constexpr size_t kVectors = 4;
+  constexpr size_t kVectors = Rows == 1 ? 4 : kRegisters / 8;
   for (size_t first = 0; first < kPanelRows; first += kVectors * kLanes<double>) {
     Doubles totals[Rows * kVectors];
     COVEY_UNROLL
@@ -46,7 +46,7 @@ COVEY_INLINE void reduced_tile(const double* rows, size_t cols, const double* pa
 
 template <class Step>
 void reduced(const double* rows, size_t count, size_t cols, const double* panel, double* out, size_t stride) {
-  constexpr size_t kRows = kRegisters / 8;
+  constexpr size_t kRows = 4;  // With fewer, a panel of long rows cannot leave the second cache fast enough.
   size_t i = 0;
   for (; i + kRows <= count; i += kRows)
     reduced_tile<Step, kRows>(rows + i * cols, cols, panel, out + i * stride, stride);
