@@ -87,16 +87,15 @@ py::dict to_state(SharedTree& shared) {
 }  // namespace
 
 void register_birch(py::module_& module) {
-  module.def(
-      "label_subclusters", [](py::handle x, const py::dict& given, py::handle sizes, py::handle settings) {
-        const Parameters parameters(given);
-        const DataView centers = data_view(x);
-        const std::size_t n_clusters = parameters.is_none("n_clusters") ? 0 : parameters.count("n_clusters");
-        const Span<double> weights = weights_view(sizes);
-        return to_numpy(run(settings, [&](const Execution& execution) {
-          return label_subclusters(centers, n_clusters, weights, execution);
-        }));
-      });
+  module.def("label_subclusters",
+             [](py::handle x, const py::dict& given, py::handle sizes, py::handle settings) {
+               const DataView centers = data_view(x);
+               const std::size_t n_clusters = Parameters(given).count("n_clusters");
+               const Span<double> weights = weights_view(sizes);
+               return to_numpy(run(settings, [&](const Execution& execution) {
+                 return label_subclusters(centers, n_clusters, weights, execution);
+               }));
+             });
 
   py::class_<SharedTree>(module, "CfTree")
       .def(py::init([](py::handle x, const py::dict& given) {

@@ -18,6 +18,7 @@ from ._runtime import Result, call
 FORMAT_VERSION = 1
 """The version of pickled state. Raise it, and migrate in ``__setstate__``, when the state changes shape."""
 
+_WHOLE = int | np.integer | np.bool_
 _LOCKS: "WeakKeyDictionary[Estimator, threading.RLock]" = WeakKeyDictionary()
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_LOCKS.clear)  # The threads that held them are gone.
@@ -72,7 +73,7 @@ class Estimator(BaseEstimator):
         return call(function, data, *arguments, n_jobs=self.n_jobs)
 
     def _call_fit(self, function: Callable[..., Result], data: Data, *arguments: Any) -> Result:
-        if not isinstance(self.verbose, int | np.integer | np.bool_) or self.verbose < 0:
+        if not isinstance(self.verbose, _WHOLE) or self.verbose < 0:
             raise ValueError(
                 f"The 'verbose' parameter must be a bool or a whole number. Got {self.verbose!r} instead."
             )

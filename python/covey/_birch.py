@@ -18,6 +18,7 @@ from ._data import Data, Doubles, Floats, as_matrix, as_weights
 
 Indices = NDArray[np.int64]
 
+_FLAG = bool | np.bool_
 _FROM_TREE = ("threshold_", "subcluster_centers_", "subcluster_weights_")
 _RESULTS = (*_FROM_TREE, "subcluster_labels_", "labels_")
 
@@ -190,12 +191,12 @@ class Birch(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Est
             tree = self._tree.rebuilt(parameters, (self.n_jobs, None))
         else:
             tree = self._tree
-        is_float32 = data.values.dtype == np.float32 and (is_first or self._is_float32)
+        is_float32 = data.values.dtype.itemsize == 4 and (is_first or self._is_float32)
         return {**fitted, "_tree": tree, "_is_float32": is_float32}
 
     def _checked_global_parameters(self) -> dict[str, Any]:
         for name in "compute_labels", "weight_subclusters":
-            if not isinstance(value := getattr(self, name), bool | np.bool_):
+            if not isinstance(value := getattr(self, name), _FLAG):
                 raise ValueError(f"The {name!r} parameter must be True or False. Got {value!r} instead.")
         step = self.n_clusters
         if not _is_global_step(step):
@@ -222,11 +223,13 @@ class Birch(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Est
 
     def _global_step(self, centers: Doubles, weights: Doubles, n_clusters: Any, weighted: bool) -> Indices:
         """It takes the tree's own centres, because rounding them to float32 can change the clusters."""
+        if n_clusters is None:
+            return np.arange(len(centers), dtype=np.int64)
         if hasattr(n_clusters, "fit_predict"):
             return np.asarray(
                 n_clusters.fit_predict(centers, **({"sample_weight": weights} if weighted else {}))
             )
-        if n_clusters is not None and len(centers) < n_clusters:
+        if len(centers) < n_clusters:
             warnings.warn(
                 f"Number of subclusters found ({len(centers)}) by BIRCH is less than ({n_clusters}). "
                 "Decrease the threshold.",
