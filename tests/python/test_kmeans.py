@@ -134,6 +134,32 @@ def test_transform_and_score_measure_from_the_centers(dtype):
     assert model.score(X, sample_weight=weights) == pytest.approx(-weights @ squares.min(1), rel=1e-12)
 
 
+@pytest.mark.parametrize("metric", ["euclidean", "cosine"])
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("k", [1, 3, 4, 5])
+def test_score_of_long_rows_among_few_centers(k, dtype, metric):
+    X, weights = blobs(3001, 45).astype(dtype), np.arange(3001.0)
+    model = covey.KMeans(k, metric=metric, random_state=0).fit(X[:200])
+    if metric == "cosine":
+        units = X / np.linalg.norm(X.astype(float), axis=1, keepdims=True)
+        costs = squared_distances(units, model.cluster_centers_).min(1) / 2
+    else:
+        costs = squared_distances(X, model.cluster_centers_).min(1)
+    for rows in X, np.asfortranarray(X):
+        assert model.score(rows, sample_weight=weights) == pytest.approx(-weights @ costs, rel=1e-10)
+    for value in np.nan, np.inf:
+        X[2999, 44] = value
+        with pytest.raises(ValueError, match="row 2999"):
+            model.score(X)
+
+
+def test_seeds_are_the_same_once_a_frames_rows_are_copied():
+    rng = np.random.default_rng(0)
+    X = 100 * rng.normal(size=(6, 40))[rng.integers(6, size=900)] + rng.normal(size=(900, 40))
+    wanted = sklearn.cluster.kmeans_plusplus(X, 60, random_state=0)[1]
+    assert_array_equal(covey.kmeans_plusplus(np.asfortranarray(X), 60, random_state=0)[1], wanted)
+
+
 def test_predict_follows_edited_centers():
     X = blobs(100, 2)
     model = covey.KMeans(3, random_state=0).fit(X)

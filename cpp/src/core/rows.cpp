@@ -4,6 +4,8 @@
 #include <optional>
 #include <type_traits>
 
+#include "core/machine.hpp"
+
 namespace covey {
 namespace {
 
@@ -88,5 +90,17 @@ template MatrixView<float> contiguous_rows(const DataView&, std::size_t, std::si
 template MatrixView<double> contiguous_rows(const DataView&, std::size_t, std::size_t, Buffer<double>&);
 template MatrixView<float> contiguous_rows(const DataView&, Buffer<float>&, Team&);
 template MatrixView<double> contiguous_rows(const DataView&, Buffer<double>&, Team&);
+
+void OptionalCopy::replace(DataView& points, Team& team) {
+  if (points.is_sparse()) return;
+  // The input, this copy and the caller's own may then take half of the memory.
+  const double bytes = static_cast<double>(points.rows() * points.cols()) * (points.is_float32() ? 4 : 8);
+  if (!fits_in_memory(6 * bytes)) return;
+  if (points.is_float32()) {
+    points = contiguous_rows(points, floats_, team);
+  } else {
+    points = contiguous_rows(points, doubles_, team);
+  }
+}
 
 }  // namespace covey

@@ -65,6 +65,17 @@ MatrixView<T> contiguous_rows(const DataView& points, std::size_t begin, std::si
 template <class T>
 MatrixView<T> contiguous_rows(const DataView& points, Buffer<T>& storage, Team& team);
 
+/// A contiguous copy that only saves time, for work that goes on picking scattered rows.
+class OptionalCopy {
+ public:
+  /// Points `points` at the copy, unless its rows are contiguous or sparse, or there is no room to spare.
+  void replace(DataView& points, Team& team);
+
+ private:
+  Buffer<float> floats_;
+  Buffer<double> doubles_;
+};
+
 /// Calls `body` with a zero of the points' value type, float or double.
 template <class Body>
 decltype(auto) with_value_type(const DataView& points, const Body& body) {

@@ -7,7 +7,6 @@
 #include <atomic>
 #include <utility>
 
-#include "core/machine.hpp"
 #include "core/rows.hpp"
 #include "kmeans/assigner.hpp"
 #include "kmeans/coarse_centers.hpp"
@@ -49,10 +48,8 @@ class ElkanAssigner final : public Assigner {
 
   void assign(ClusterTotals* totals) override {
     // Rounds pick scattered rows, so a run that goes on repays a copy of rows that are not contiguous.
-    // With the input and the bounds, that makes three times the input's size, so it needs room to spare.
-    const double bytes = sizeof(T) * static_cast<double>(points_.rows() * points_.cols());
-    if (totals != nullptr && ++rounds_ == 4 && moved_ > points_.rows() / 256 && fits_in_memory(6 * bytes))
-      points_.data = contiguous_rows(points_.data, rows_, team_);
+    if (totals != nullptr && ++rounds_ == 4 && moved_ > points_.rows() / 256)
+      rows_.replace(points_.data, team_);
     moved_ = 0;
     summaries_.gather(blocks_.number(), totals, team_,
                       [&](std::size_t block, ClusterTotals* changes, std::size_t worker) {
@@ -157,7 +154,7 @@ class ElkanAssigner final : public Assigner {
   std::vector<std::int32_t> labels_;
   Buffer<float> upper_;
   Buffer<std::uint16_t> lower_;
-  Buffer<T> rows_;
+  OptionalCopy rows_;
   std::size_t rounds_ = 0;
   std::atomic<std::size_t> moved_{0};  // in the latest round
   PerWorker<Scratch> scratches_;

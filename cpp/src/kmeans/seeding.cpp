@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "core/buffer.hpp"
+#include "core/rows.hpp"
 #include "kmeans/trial_screen.hpp"
 #include "search/center_distances.hpp"
 
@@ -138,8 +139,17 @@ class Seeder {
       }
       found.gain = gain;
     });
-    return std::accumulate(rival_.begin(), rival_.end(), 0.0,
-                           [](double sum, const Improvement& found) { return sum + found.gain; });
+    double gain = 0;
+    const std::size_t before = rows_measured_;
+    for (const Improvement& found : rival_) {
+      gain += found.gain;
+      rows_measured_ += found.rows.size();
+    }
+    // Picking long rows from a frame's columns has by now cost more than a copy does.
+    const std::size_t enough = 4 * points_.rows();
+    if (before < enough && rows_measured_ >= enough && points_.cols() >= 32)
+      copy_.replace(points_.data, team_);
+    return gain;
   }
 
   void commit(std::size_t block) {
@@ -164,6 +174,8 @@ class Seeder {
   std::vector<Improvement> leader_, rival_;
   PerWorker<Scratch> scratches_;
   std::size_t first_weighted_ = 0;
+  std::size_t rows_measured_ = 0;
+  OptionalCopy copy_;
 };
 
 }  // namespace

@@ -8,6 +8,7 @@
 #include <optional>
 
 #include "core/checks.hpp"
+#include "core/floats.hpp"
 #include "core/polling.hpp"
 #include "core/rows.hpp"
 #include "core/weights.hpp"
@@ -43,6 +44,7 @@ class LabelQuery : Query {
     const Weights weights(sample_weight, points_.rows());
     const CenterDistances distances(points_, wide_centers(), team_);
     PerWorker<CenterDistances::Scratch> scratches(team_.size());
+    if (has_few_long_centers()) return inertia_without_labels(distances, weights) / (is_cosine_ ? 2 : 1);
     std::vector<double> parts(tasks().number());
     for_each_batch([&](std::size_t first, std::size_t count, const std::int32_t* found, std::size_t block,
                        std::size_t worker) {
@@ -58,6 +60,36 @@ class LabelQuery : Query {
   static constexpr std::size_t kGroupedBatchRows = 1024;  // Landmarks spread a batch over many groups.
 
   Blocks tasks() const { return landmarks_ ? Blocks{points_.rows(), kGroupedBatchRows} : blocks(1); }
+
+  bool has_few_long_centers() const {
+    return centers_.rows() <= 4 && points_.cols() >= 32 && !points_.data.is_sparse() &&
+           points_.data.visit([](const auto& view) { return view.has_contiguous_rows(); });
+  }
+
+  // Measuring to each of a few centres costs less than a search, and the least distance needs no label.
+  double inertia_without_labels(const CenterDistances& distances, const Weights& weights) {
+    constexpr std::size_t kRows = 8;  // They stay in the cache from one centre to the next.
+    std::atomic<bool> all_usable{true};
+    const double sum = team_.sum(blocks(1), [&](std::size_t begin, std::size_t end, std::size_t) {
+      CenterDistances::Scratch scratch;
+      std::vector<double> least(end - begin, kInfinity);
+      for (std::size_t first = begin; first < end; first += kRows) {
+        const std::size_t count = std::min(kRows, end - first);
+        for (std::size_t center = 0; center < centers_.rows(); ++center) {
+          std::int32_t labels[kRows];
+          double squares[kRows];
+          std::fill_n(labels, kRows, static_cast<std::int32_t>(center));
+          distances.to_own(first, nullptr, count, labels, squares, scratch);
+          for (std::size_t i = 0; i < count; ++i)
+            least[first - begin + i] = std::min(least[first - begin + i], squares[i]);
+        }
+      }
+      if (*std::max_element(least.begin(), least.end()) >= kLargestValue * kLargestValue) all_usable = false;
+      return weights.weighted_sum(least.data(), begin, end);
+    });
+    if (!all_usable) check_values(points_.data, team_);
+    return sum;
+  }
 
   // Calls `use(first, count, labels, block, worker)` for each batch of rows, in order within a block.
   template <class Use>
