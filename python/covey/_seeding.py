@@ -23,7 +23,7 @@ def kmeans_plusplus(
     """Pick rows of X as starting centres by greedy k-means++.
 
     A seed picks the rows that scikit-learn picks on ``X.astype(float64)``. It works on a float32 copy of a
-    dense X.
+    dense X, and may also copy long rows that are not contiguous.
 
     Parameters
     ----------

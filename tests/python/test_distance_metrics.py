@@ -185,6 +185,21 @@ def test_mapped_rows_keep_their_digits_among_timestamps(metric, groups):
     assert_allclose(silhouette_samples(X, labels, metric=metric), wanted, atol=1e-7)
 
 
+def test_rows_that_share_a_missing_timestamp_keep_their_mahalanobis_distances():
+    rng = np.random.default_rng(0)
+    X = np.c_[1.7e9 + 1e6 * rng.random(300), rng.random(300)]
+    X[1:4] = [[0, 1e-18], [0, 2e-18], [0, 5e-18]]
+    wanted = scipy.cluster.hierarchy.linkage(X, "single", "mahalanobis")
+    assert_allclose(covey.linkage(X, "single", "mahalanobis")[:, 2], wanted[:, 2], rtol=1e-6)
+
+
+@pytest.mark.slow
+def test_many_timestamps_with_sentinels_need_no_matrix():
+    X = 1.7e9 + 86400 * np.random.default_rng(0).random((200_000, 1))  # whose matrix would take 160 GB
+    X[5:7, 0] = 0, -1
+    assert covey.linkage(X, "average", "seuclidean")[-1, 2] == pytest.approx(np.median(X) / X.std(), rel=1e-4)
+
+
 def test_a_minkowski_power_whose_distances_overflow_is_refused():
     X = np.random.default_rng(0).random((6, 100))
     with pytest.raises(ValueError, match="overflow with p"):

@@ -48,7 +48,7 @@ class ElkanAssigner final : public Assigner {
 
   void assign(ClusterTotals* totals) override {
     // Rounds pick scattered rows, so a run that goes on repays a copy of rows that are not contiguous.
-    if (totals != nullptr && ++rounds_ == 4 && moved_ > points_.rows() / 256)
+    if (++rounds_ == 4 && totals != nullptr && moved_ > points_.rows() / 256)
       rows_.replace(points_.data, team_);
     moved_ = 0;
     summaries_.gather(blocks_.number(), totals, team_,

@@ -1,4 +1,4 @@
-// Quick looks at the data, which guide choices that change no result.
+// Quick looks at the data, which guide the choice of a method.
 #pragma once
 
 #include <cstddef>

@@ -76,7 +76,8 @@ void Stretch::spare_small_values(const DataView& points, Team& team) {
       for_each_value(points, row, [&](std::size_t j, double value) {
         if (std::abs(value - origin_[j]) <= 2 * std::abs(value)) return;
         // A lone one, such as a 0 that marks a missing time, has no neighbour that its digits tell it from.
-        if (small[j].value_or(value) != value) origin_[j] = 0;
+        // Rows that share it differ in other columns, which only a diagonal map keeps apart from this one.
+        if (small[j] && (small[j] != value || !is_diagonal())) origin_[j] = 0;
         small[j] = value;
       });
     }
@@ -84,6 +85,7 @@ void Stretch::spare_small_values(const DataView& points, Team& team) {
 }
 
 bool Stretch::blurs_neighbors(const DataView& points) const {
+  constexpr double kNoiseShare = 0x1p-48;  // of a row's values; a shorter distance has no digits to keep
   constexpr double kLeastShare = 0x1p-22;  // of a row's length; a shorter distance keeps under nine digits
   const Matrix<double> sample =
       take_rows(points, sample_rows(points.rows(), std::min<std::size_t>(points.rows(), 48)));
@@ -94,12 +96,14 @@ bool Stretch::blurs_neighbors(const DataView& points) const {
       total += scales_[j] * std::abs(a[j] - b[j]);
     return total;
   };
+  const std::vector<double> zeros(sample.cols);
   std::size_t blurred = 0;
   for (std::size_t i = 1; i < sample.rows; ++i) {
     const double least = kLeastShare * gap(sample.row(i), origin_.data(), kLargestValue);
+    const double noise = kNoiseShare * gap(sample.row(i), zeros.data(), kLargestValue);
     for (std::size_t other = 0; other < i; ++other) {
       const double found = gap(sample.row(i), sample.row(other), least);
-      blurred += static_cast<std::size_t>(found > 0 && found < least);
+      blurred += static_cast<std::size_t>(found > noise && found < least);
     }
   }
   return blurred > 1;  // One such pair can be chance.
@@ -179,7 +183,10 @@ Unstretched::Unstretched(const Space& space, Team& team) : given_(space) {
   std::optional<Stretch> stretch = Stretch::of(space, team);
   if (!stretch) return;
   stretch->spare_small_values(space.points(), team);
-  if (stretch->extent(space.points(), team) < kLargestValue && !stretch->blurs_neighbors(space.points()))
+  // The formula is measured on all pairs, and a hierarchy keeps them.
+  constexpr std::size_t kMostRowsForFormula = 20'000;
+  if (space.points().rows() <= kMostRowsForFormula && stretch->blurs_neighbors(space.points())) return;
+  if (stretch->extent(space.points(), team) < kLargestValue)
     mapped_.emplace(stretch->apply(space.points(), storage_, team), stretch->metric(), team);
 }
 
