@@ -38,6 +38,25 @@
 #define COVEY_UNROLL _Pragma("GCC unroll 40")
 #endif
 
+#if XSIMD_WITH_NEON64
+// xsimd takes these two from 32-bit Arm, where they are estimates: a few roundings off, and NaN at infinity.
+// The error bounds count on one rounding.
+namespace xsimd::kernel {
+
+template <>
+inline batch<float> sqrt<default_arch>(const batch<float>& values, requires_arch<neon>) noexcept {
+  return vsqrtq_f32(values);
+}
+
+template <>
+inline batch<float> div<default_arch>(const batch<float>& a, const batch<float>& b,
+                                      requires_arch<neon>) noexcept {
+  return vdivq_f32(a, b);
+}
+
+}  // namespace xsimd::kernel
+#endif
+
 namespace covey::simd {
 namespace {
 
