@@ -36,6 +36,7 @@ function(covey_add_kernels target)
   if(COVEY_EMULATE_AVX512)
     # Sixteen lanes of scalar code take too long to optimise fully, and need no ABI for passing vectors.
     set(flags_avx512 -O1 -Wno-psabi -DXSIMD_WITH_EMULATED=1 "-DXSIMD_DEFAULT_ARCH=emulated<512>")
+    list(APPEND flags_avx512 $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>) # a false alarm in xsimd's gather
     set_property(SOURCE cpp/src/simd/dispatch.cpp PROPERTY COMPILE_DEFINITIONS COVEY_EMULATE_AVX512)
   endif()
   foreach(level IN LISTS levels)

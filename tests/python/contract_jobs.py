@@ -36,7 +36,9 @@ class Job(NamedTuple):
 
     def outcome(self):
         """Makes the call, and returns a digest of what it gave."""
-        result = self.call()
+        return self.digest(self.call())
+
+    def digest(self, result):
         return joblib.hash(sorted(fitted_state(result).items()) if result is self.model else result)
 
 
@@ -238,8 +240,8 @@ def rehearse(name, n_jobs):
     """The outcome of a call that nothing disturbs, and how often it polls."""
     job, polls = make_job(name, n_jobs), []
     with at_each_poll(polls.append):
-        outcome = job.outcome()
-    return outcome, len(polls)
+        result = job.call()
+    return job.digest(result), len(polls)
 
 
 def spread(count, most):

@@ -4,6 +4,7 @@ import copy
 
 import numpy as np
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy.sparse import issparse
 from scipy.sparse.csgraph import connected_components
 from scipy.spatial.distance import cdist
 
@@ -91,6 +92,8 @@ def check_centroids(model, given, X, y, w):
         for cluster in set(labels[w > 0]):
             own = (labels == cluster) & (w > 0)
             mean, slack = mean_of(X[own], w[own])
+            if issparse(given):  # They are summed from zero, not from a row among them.
+                slack += EPS * own.sum() * extent
             assert_within(centers[cluster], mean, slack + 1e-13 * np.ptp(points, axis=0).max())
 
 

@@ -59,6 +59,8 @@ def test_weighted_draws_are_scikit_learns(X, init):
 
 @pytest.mark.parametrize("X", [blobs(500, 3), documents(500, 40)], ids=["dense", "sparse"])
 def test_a_function_starts_each_split_as_in_scikit_learn(X):
+    pytest.importorskip("sklearn", minversion="1.8")  # Older ones expect n_clusters centres for each split.
+
     def two_rows(rows, n_clusters, random_state):
         return rows[random_state.permutation(rows.shape[0])[:n_clusters]]
 

@@ -194,7 +194,11 @@ WITH_NAN = pl.DataFrame({"age": [1, 2, 3, 4, 5, 6], "spend": [1, 2, 3, None, 5, 
         (lambda: covey.choose_k(X, [2], covey.DBSCAN()), "suggest_eps"),
         (lambda: covey.choose_k(WITH_NAN, [2]), "row 3.*'spend'"),
         (
-            lambda: covey.choose_k(WITH_NAN, [2], make_pipeline(StandardScaler(), covey.KMeans())),
+            lambda: covey.choose_k(
+                pd.DataFrame(WITH_NAN.to_dict(as_series=False)),
+                [2],
+                make_pipeline(StandardScaler(), covey.KMeans()),
+            ),
             "row 3.*'spend'",
         ),
         (lambda: covey.choose_k(X, [2], sample_weight=-np.ones(400)), "egative"),

@@ -97,7 +97,7 @@ def test_frames_give_the_same_fit_and_their_names(estimator, library):
 def test_queries_are_checked(predictor):
     with pytest.raises(NotFittedError):
         predictor.predict(X)
-    frame = pd.DataFrame(X, columns=COLUMNS)
+    frame = pd.DataFrame(X, columns=COLUMNS, copy=True)
     predictor.fit(frame, Y)
     with pytest.raises(ValueError, match="same order"):
         predictor.predict(frame[COLUMNS[::-1]])

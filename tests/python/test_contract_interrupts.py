@@ -49,8 +49,9 @@ def test_a_call_can_be_stopped_at_each_poll(name, n_jobs, most):
         if is_stopped_at(poll, job):
             assert job.snapshot() == before, poll
         else:
-            assert n_jobs > 1
             job = make_job(name, n_jobs)
+            # The last job may have kept an index from an earlier try, and so had less to do.
+            assert n_jobs > 1 or is_stopped_at(poll, job)
     assert job.outcome() == wanted
 
 

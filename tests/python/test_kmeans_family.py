@@ -18,9 +18,8 @@ each_metric = pytest.mark.parametrize("metric", ["euclidean", "cosine"])
 def assert_same_clusters(got, wanted):
     assert_array_equal(got.labels_, wanted.labels_)
     tolerance = 1e-6 if wanted.cluster_centers_.dtype == np.float32 else 1e-11
-    assert_allclose(
-        got.cluster_centers_, wanted.cluster_centers_, rtol=tolerance, atol=tolerance, strict=True
-    )
+    assert got.cluster_centers_.dtype == wanted.cluster_centers_.dtype
+    assert_allclose(got.cluster_centers_, wanted.cluster_centers_, rtol=tolerance, atol=tolerance)
     assert got.inertia_ == pytest.approx(wanted.inertia_, rel=tolerance)
 
 
@@ -96,7 +95,9 @@ def test_sparse_rows_give_the_dense_fit(cls, metric, init, dtype, index):
     assert_same_clusters(sparse, dense)
     assert_array_equal(dense.predict(X), dense.labels_)
     assert_array_equal(dense.predict(X[:1]), dense.labels_[:1])
-    assert_allclose(dense.transform(X), dense.transform(X.toarray()), rtol=1e-5, atol=1e-6, strict=True)
+    got, wanted = dense.transform(X), dense.transform(X.toarray())
+    assert got.dtype == wanted.dtype
+    assert_allclose(got, wanted, rtol=1e-5, atol=1e-6)
     assert dense.score(X) == pytest.approx(dense.score(X.toarray()), rel=1e-10)
 
 
