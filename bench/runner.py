@@ -3,8 +3,10 @@
 import multiprocessing
 import os
 import pickle
+import signal
 import sys
 import tempfile
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from multiprocessing.connection import Connection
 from pathlib import Path
@@ -128,6 +130,8 @@ def _run(
         process.join()
         return Outcome(library.name, note=f"failed: exit code {process.exitcode}", failed=True)
     finally:
+        with suppress(ProcessLookupError, PermissionError):  # The group may be gone, or not yet made.
+            os.killpg(process.pid, signal.SIGKILL)
         process.kill()
         process.join()
         receiver.close()

@@ -5,6 +5,7 @@ import gc
 import os
 import pickle
 import sys
+import tempfile
 import time
 import warnings
 from contextlib import suppress
@@ -42,6 +43,8 @@ class Order:
 
 
 def work(pipe: Connection, order: Order) -> None:
+    os.setpgid(0, 0)  # so that a cut-off also ends what a peer has started, such as R
+    tempfile.tempdir = str(order.case_file.parent)  # and leaves no files
     gc.freeze()  # or a collection would copy every page that the fork shares
     warnings.simplefilter("ignore")  # a fixed number of rounds ends in convergence warnings
     os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # some peers print from native code
