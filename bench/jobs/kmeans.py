@@ -116,8 +116,10 @@ def superkmeans_lloyd(case: Case) -> Trial:
 
 
 def seeding(path: str, case: Case) -> Trial:
-    seed = partial(load(path), case.given, case["k"], sample_weight=case.weights, random_state=case.seed)
-    return Trial(lambda: seed()[0], partial(inertia, case))
+    seed = partial(load(path), n_clusters=case["k"], sample_weight=case.weights, random_state=case.seed)
+    # scikit-learn's function fails on a polars frame.
+    convert = np.asarray if case.dense and not path.startswith("covey") else lambda rows: rows
+    return Trial(lambda: seed(convert(case.given))[0], partial(inertia, case))
 
 
 def plain_fit(path: str, case: Case, **params: Any) -> Trial:
