@@ -5,6 +5,7 @@
 #include "covey/centers.hpp"
 #include "covey/errors.hpp"
 #include "hard_points.hpp"
+#include "search/cells.hpp"
 #include "search/landmarks.hpp"
 
 using namespace hard_points;
@@ -75,6 +76,70 @@ TEST_CASE("a search by landmarks agrees with brute force") {
     spoilt(4000, 5) = std::numeric_limits<double>::quiet_NaN();
     CHECK_THROWS_AS(covey::nearest_centers(spoilt, centers), covey::BadValue);
   });
+}
+
+TEST_CASE("cells label rows as brute force does, wherever the centres lie") {
+  covey::Team team({});
+  for_each_case({{2600, 1, 70}, {2600, 2, 130}, {2600, 3, 90}}, kKinds, [&](const Case& data) {
+    for (const std::string& kind : {data.kind, std::string("lattice")}) {
+      INFO(kind);
+      const Matrix<double> centers = make(kind, data.shape.centers, data.shape.cols, false, 1);
+      const covey::Cells cells(data.view, centers, team);
+      std::vector<std::int32_t> labels(data.shape.rows);
+      for (size_t first = 0; first < labels.size(); first += 200)
+        CHECK(cells.label(data.points.row(first), 200, &labels[first], team));
+      CHECK(labels == brute_force(data, centers).labels);
+    }
+  });
+}
+
+TEST_CASE("a search by cells agrees with brute force, and finds bad values") {
+  covey::Team team({});
+  for_each_case({{8200, 2, 900}}, {"blobs", "offset", "islands", "uniform"}, [&](const Case& data) {
+    Matrix<double> centers = spaced_rows(data.points, data.shape.centers);
+    std::copy_n(centers.row(200), centers.cols, centers.row(3));  // a tie
+    REQUIRE(covey::Cells::may_pay(data.shape.rows, centers.rows, centers.cols));
+    REQUIRE(covey::Cells(data.view, centers, team).pay());
+    const Nearest wanted = brute_force(data, centers);
+    CHECK(covey::nearest_centers(data.view, centers, {3, {}}) == wanted.labels);
+    CHECK(is_close(covey::inertia(data.view, centers, data.weights), wanted.inertia));
+    for (size_t row = 4000; row < 4008; ++row) {  // Some are in the sample, and some are not.
+      Matrix<double> spoilt = data.points;
+      spoilt(row, 1) = row % 2 == 0 ? std::numeric_limits<double>::quiet_NaN() : 1e200;
+      CHECK_THROWS_AS(covey::nearest_centers(spoilt, centers), covey::BadValue);
+    }
+  });
+}
+
+TEST_CASE("cells give way when every centre is about as near as any other") {
+  Matrix<double> ring(3000, 2);
+  for (size_t i = 0; i < ring.rows; ++i) {
+    ring(i, 0) = 1e9 * std::cos(static_cast<double>(i));
+    ring(i, 1) = 1e9 * std::sin(static_cast<double>(i));
+  }
+  covey::Team team({});
+  for_each_case({{200, 2, 0}}, {"tiny"}, [&](const Case& data) {
+    const covey::Cells cells(data.view, ring, team);
+    CHECK(!cells.pay());
+    std::vector<std::int32_t> labels(data.shape.rows);
+    CHECK(cells.label(data.points.row(0), labels.size(), labels.data(), team));
+    CHECK(labels == brute_force(data, ring).labels);
+  });
+}
+
+TEST_CASE("the inertia of sparse rows agrees with that of the same rows, dense") {
+  const std::vector<double> values{1, 2, 2020, 3, 2021, 0.5, 2020};
+  const std::vector<std::int32_t> columns{0, 1, 3, 2, 3, 0, 3};
+  const std::vector<std::int32_t> starts{0, 3, 5, 5, 7};
+  const covey::CsrView<double, std::int32_t> sparse{values.data(), columns.data(), starts.data(), 4, 4};
+  Matrix<double> dense(4, 4);
+  dense.values = {1, 2, 0, 2020, 0, 0, 3, 2021, 0, 0, 0, 0, 0.5, 0, 0, 2020};
+  for (size_t count = 1; count <= 6; ++count) {
+    Matrix<double> centers = make("blobs", count, 4, false);
+    for (size_t i = 0; i < count; i += 2) centers(i, 3) = 2020.25;
+    const std::vector<double> weights{1, 2, 0.5, 3};
+    CHECK(is_close(covey::inertia(sparse, centers, weights), covey::inertia(dense, centers, weights), 1e-9));
+  }
 }
 
 TEST_CASE("center_distances agrees with direct differences") {

@@ -2,14 +2,13 @@
 // each box drops those that another centre beats everywhere in it. A box left with the one centre that it
 // already had is skipped whole, so a round costs time only along the borders between clusters.
 #include <algorithm>
-#include <array>
-#include <limits>
 #include <numeric>
 #include <utility>
 
 #include "core/buffer.hpp"
 #include "core/polling.hpp"
 #include "kmeans/assigner.hpp"
+#include "search/box_filter.hpp"
 #include "search/flat_tree.hpp"
 
 namespace covey {
@@ -72,45 +71,12 @@ class BoxAssigner final : public Assigner {
     Moves::Writer moves;
   };
 
-  const double* center(std::int32_t number) const { return centers_.values.data() + number * Cols; }
-
-  // Keeps the candidates, in order, that may be the nearest somewhere in the node's box.
-  std::size_t filter(TreeNode node, const std::int32_t* candidates, std::size_t count,
-                     std::int32_t* kept) const {
-    std::array<std::array<double, 2>, Cols> sides;
-    std::array<double, Cols> middle;
-    for (std::size_t j = 0; j < Cols; ++j) {
-      sides[j] = {tree_.lower(node)[j], tree_.upper(node)[j]};
-      middle[j] = (sides[j][0] + sides[j][1]) / 2;
-    }
-    std::int32_t favourite = candidates[0];
-    double least = std::numeric_limits<double>::infinity();
-    for (std::size_t i = 0; i < count; ++i) {
-      const double square = squared_distance(middle.data(), center(candidates[i]), Cols);
-      favourite = square < least ? candidates[i] : favourite;
-      least = std::min(least, square);
-    }
-    const double* best = center(favourite);
-    const double diagonal = squared_distance(tree_.lower(node), tree_.upper(node), Cols);
-    std::size_t size = 0;
-    for (std::size_t i = 0; i < count; ++i) {
-      const double* rival = center(candidates[i]);
-      std::array<double, Cols> corner;  // where the rival does best against the favourite
-      for (std::size_t j = 0; j < Cols; ++j) corner[j] = sides[j][rival[j] > best[j] ? 1 : 0];
-      const double to_rival = squared_distance(corner.data(), rival, Cols);
-      const double to_best = squared_distance(corner.data(), best, Cols);
-      kept[size] = candidates[i];
-      // The margin covers the reference's rounding anywhere in the box.
-      size += to_rival - to_best <= 0x1p-46 * (to_rival + to_best + diagonal) + 1e-300 ? 1 : 0;
-    }
-    return size;
-  }
-
   void descend(TreeNode node, std::int32_t* candidates, std::size_t count, Walk& walk) {
     // Filtering for one leaf would cost more than trying a few centres on its rows.
     if (count > (node.is_leaf() ? 4 : 1)) {
       std::int32_t* kept = candidates + count;
-      count = filter(node, candidates, count, kept);
+      count = filter_for_box<Cols>(tree_.lower(node), tree_.upper(node), centers_.values.data(), candidates,
+                                   count, kept);
       candidates = kept;
     }
     if (count > 256) team_.poll();

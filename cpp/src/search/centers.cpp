@@ -12,6 +12,7 @@
 #include "core/polling.hpp"
 #include "core/rows.hpp"
 #include "core/weights.hpp"
+#include "search/cells.hpp"
 #include "search/center_distances.hpp"
 #include "search/landmarks.hpp"
 #include "search/nearest.hpp"
@@ -29,7 +30,12 @@ class LabelQuery : Query {
   LabelQuery(const DataView& data, const Centers& centers, const Execution& execution)
       : Query(data, centers, execution) {
     if (!is_cosine_ && !data.is_sparse() && data.rows() <= kFewRows) check_values(data, team_);
-    if (data.is_sparse() || !Landmarks::may_pay(data.rows(), centers_.rows(), data.cols())) return;
+    if (data.is_sparse()) return;
+    if (!is_cosine_ && Cells::may_pay(data.rows(), centers_.rows(), data.cols())) {
+      if (cells_.emplace(data, wide_centers(), team_).pay()) return;
+      cells_.reset();
+    }
+    if (!Landmarks::may_pay(data.rows(), centers_.rows(), data.cols())) return;
     if (!landmarks_.emplace(wide_centers(), data.is_float32(), team_).pay()) landmarks_.reset();
   }
 
@@ -42,6 +48,8 @@ class LabelQuery : Query {
 
   double inertia(Span<double> sample_weight) {
     const Weights weights(sample_weight, points_.rows());
+    if (points_.data.is_sparse() && centers_.rows() <= 4)
+      return inertia_of_sparse(weights) / (is_cosine_ ? 2 : 1);
     const CenterDistances distances(points_, wide_centers(), team_);
     PerWorker<CenterDistances::Scratch> scratches(team_.size());
     if (has_few_long_centers()) return inertia_without_labels(distances, weights) / (is_cosine_ ? 2 : 1);
@@ -59,7 +67,9 @@ class LabelQuery : Query {
   static constexpr std::size_t kBatchRows = 256;
   static constexpr std::size_t kGroupedBatchRows = 1024;  // Landmarks spread a batch over many groups.
 
-  Blocks tasks() const { return landmarks_ ? Blocks{points_.rows(), kGroupedBatchRows} : blocks(1); }
+  Blocks tasks() const {
+    return landmarks_ || cells_ ? Blocks{points_.rows(), kGroupedBatchRows} : blocks(1);
+  }
 
   bool has_few_long_centers() const {
     return centers_.rows() <= 4 && points_.cols() >= 32 && !points_.data.is_sparse() &&
@@ -91,10 +101,28 @@ class LabelQuery : Query {
     return sum;
   }
 
+  // The same for sparse rows, which meet all of a few centres in one pass.
+  double inertia_of_sparse(const Weights& weights) {
+    SparseCenters centers(centers_, SparseCenters::Use::distances);
+    centers.refresh(points_.rows() * points_.values_per_row(), team_);
+    return team_.sum(blocks(1), [&](std::size_t begin, std::size_t end, std::size_t) {
+      SparseRow stored;
+      Buffer<double> squares;
+      Buffer<double> least(end - begin);
+      for (std::size_t row = begin; row < end; ++row) {
+        points_.read(row, stored);
+        centers.to_all(stored, squares);
+        least[row - begin] = *std::min_element(squares.data(), squares.data() + centers_.rows());
+      }
+      return weights.weighted_sum(least.data(), begin, end);
+    });
+  }
+
   // Calls `use(first, count, labels, block, worker)` for each batch of rows, in order within a block.
   template <class Use>
   void for_each_batch(const Use& use) {
     if (points_.data.is_sparse()) return label_sparse(use);
+    if (cells_) return label_in_cells(use);
     with_value_type(points_.data, [&](auto zero) {
       return points_.rows() <= kFewRows ? label_few<decltype(zero)>(use) : label_dense<decltype(zero)>(use);
     });
@@ -181,6 +209,26 @@ class LabelQuery : Query {
   }
 
   template <class Use>
+  void label_in_cells(const Use& use) {
+    const Blocks cut = tasks();
+    std::atomic<bool> all_usable{true};
+    team_.begin_stage("Labelling", cut.number());
+    team_.for_each(cut.number(), [&](std::size_t block, std::size_t worker) {
+      double rows[Cells::kBatchRows * Cells::kMostColumns];
+      std::int32_t labels[Cells::kBatchRows];
+      for (std::size_t first = cut.begin(block); first < cut.end(block) && all_usable;
+           first += Cells::kBatchRows) {
+        const std::size_t count = std::min(Cells::kBatchRows, cut.end(block) - first);
+        copy_rows(points_.data, first, first + count, rows);
+        if (!cells_->label(rows, count, labels, team_)) all_usable = false;
+        use(first, count, labels, block, worker);
+      }
+      team_.advance();
+    });
+    if (!all_usable) check_values(points_.data, team_);
+  }
+
+  template <class Use>
   void label_sparse(const Use& use) {
     SparseCenters centers(centers_, SparseCenters::Use::labels);
     centers.refresh(points_.rows() * points_.values_per_row(), team_);
@@ -199,6 +247,7 @@ class LabelQuery : Query {
     });
   }
 
+  std::optional<Cells> cells_;
   std::optional<Landmarks> landmarks_;
 };
 
