@@ -71,6 +71,26 @@ TEST_CASE("a sparse matrix is checked, and its rows come out dense") {
   CHECK_THROWS_AS(check(view), std::invalid_argument);
 }
 
+TEST_CASE_TEMPLATE("a sparse matrix is refused for one bad column, wherever it is", Index, std::int32_t,
+                   std::int64_t) {
+  constexpr Index kCols = 37;
+  const std::vector<double> values(2 * kCols, 1.0);
+  const std::vector<Index> starts = {0, kCols, kCols, 2 * kCols};
+  std::vector<Index> columns(values.size());
+  for (std::size_t at = 0; at < columns.size(); ++at) columns[at] = static_cast<Index>(at % kCols);
+  const covey::CsrView<double, Index> view{values.data(), columns.data(), starts.data(), 3, kCols};
+  CHECK_NOTHROW(check(view));
+  for (Index& column : columns) {
+    const Index kept = column;
+    for (const Index bad : {Index(kept - 1), Index(kept + 1), std::numeric_limits<Index>::min(),
+                            std::numeric_limits<Index>::max()}) {
+      column = bad;
+      CHECK_THROWS_AS(check(view), std::invalid_argument);
+    }
+    column = kept;
+  }
+}
+
 TEST_CASE("weights are one a row, finite, not negative and not all zero") {
   const std::vector<double> good = {2, 0, 0.5};
   const covey::Weights weights(good, 3);

@@ -80,23 +80,51 @@ void check_dense(const MatrixView<T>& points, Team& team) {
   throw BadValue("Input X contains " + describe(points(row, column)), row, column);
 }
 
+// Whether the offsets of some rows rise within the matrix, and so do each row's columns.
 template <class T, class Index>
-void check_sparse(const CsrView<T, Index>& points, Team& team) {
-  for (std::size_t i = 0; i < points.rows; ++i) {
+bool are_well_formed(const CsrView<T, Index>& points, std::size_t first_row, std::size_t end_row) {
+  using Bits = std::make_unsigned_t<Index>;
+  Bits signs = 0;
+  for (std::size_t i = first_row; i < end_row; ++i) {
     const Index begin = points.row_starts[i];
     const Index end = points.row_starts[i + 1];
-    require(0 <= begin && begin <= end && end <= points.row_starts[points.rows],
-            "The sparse matrix is malformed: its row offsets fall at row ", i, ".");
-    Index previous = -1;
-    for (Index at = begin; at < end; previous = points.columns[at++]) {
-      const auto column = static_cast<std::size_t>(points.columns[at]);
-      require(points.columns[at] > previous && column < points.cols, "The sparse matrix is malformed: row ",
-              i, " has columns that are unsorted, repeated or out of range.");
-      if (!is_usable(points.values[at])) {
-        throw BadValue("Input X contains " + describe(points.values[at]), i, column);
-      }
+    if (begin < 0 || end < begin || end > points.row_starts[points.rows]) return false;
+    if (begin == end) continue;
+    if (points.columns[begin] < 0 || static_cast<std::size_t>(points.columns[end - 1]) >= points.cols)
+      return false;
+    const Index* columns = points.columns + begin;
+    for (std::size_t at = 1, count = static_cast<std::size_t>(end - begin); at < count; ++at) {
+      const auto column = static_cast<Bits>(columns[at]);
+      signs |= column | (column - static_cast<Bits>(columns[at - 1]) - 1);
     }
-    if (i % 1024 == 0) team.poll();
+  }
+  return signs >> (8 * sizeof signs - 1) == 0;
+}
+
+template <class T, class Index>
+void check_sparse(const CsrView<T, Index>& points, Team& team) {
+  const Index* starts = points.row_starts;
+  const auto are_sound = [&](std::size_t begin, std::size_t end) {
+    return are_well_formed(points, begin, end) &&
+           all_usable(points.values + starts[begin], static_cast<std::size_t>(starts[end] - starts[begin]));
+  };
+  const std::size_t per_row =
+      static_cast<std::size_t>(std::max<Index>(starts[points.rows], 0)) / (points.rows + 1);
+  std::atomic<std::size_t> first_bad_block{points.rows};
+  team.for_blocks({points.rows, rows_per_task(per_row + 16)},
+                  [&](std::size_t begin, std::size_t end, std::size_t) {
+                    if (!are_sound(begin, end)) lower_to(first_bad_block, begin);
+                  });
+  for (std::size_t i = first_bad_block; i < points.rows; ++i) {
+    require(0 <= starts[i] && starts[i] <= starts[i + 1] && starts[i + 1] <= starts[points.rows],
+            "The sparse matrix is malformed: its row offsets fall at row ", i, ".");
+    require(are_well_formed(points, i, i + 1), "The sparse matrix is malformed: row ", i,
+            " has columns that are unsorted, repeated or out of range.");
+    for (Index at = starts[i]; at < starts[i + 1]; ++at) {
+      if (is_usable(points.values[at])) continue;
+      throw BadValue("Input X contains " + describe(points.values[at]), i,
+                     static_cast<std::size_t>(points.columns[at]));
+    }
   }
 }
 

@@ -46,7 +46,11 @@ void dots(const size_t* columns, const double* values, size_t stored, const T* b
 // Writes the scaled values as float32, and returns their squared norm.
 template <class T>
 COVEY_INLINE float narrow(const T* values, size_t stored, double scale, float* __restrict out) {
-  for (size_t i = 0; i < stored; ++i) out[i] = static_cast<float>(values[i] * scale);
+  if (scale == 1) {
+    for (size_t i = 0; i < stored; ++i) out[i] = static_cast<float>(values[i]);
+  } else {
+    for (size_t i = 0; i < stored; ++i) out[i] = static_cast<float>(values[i] * scale);
+  }
   Floats(0.0F).store_unaligned(out + stored);
   Floats sum(0.0F);
   for (size_t i = 0; i < stored; i += kLanes<float>) sum = xsimd::fma(load(out + i), load(out + i), sum);
