@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <numeric>
 #include <string>
+#include <utility>
 
 #include "agnes/formulas.hpp"
 #include "core/machine.hpp"
@@ -14,20 +15,31 @@ namespace {
 
 using simd::kSlotBlock;
 
-// Runs a kernel, whose steps each take a pass over the slots, until it has made all the merges.
-template <class State>
-void run(void (*kernel)(State&, std::size_t), State& state, Team& team) {
-  while (true) {
-    kernel(state, rows_per_task(state.size));
-    if (state.done + 1 == state.size) return;
-    report_merges(team, state.done, state.size);
-  }
-}
+// A merge scans every slot, so the dead are dropped once they are this many in ten.
+constexpr std::size_t kDeadTenths = 4;
+constexpr std::size_t kFewSlots = 32;
 
 simd::Update update_of(Linkage linkage) {
   if (linkage == Linkage::complete) return simd::Update::greatest;
   if (linkage == Linkage::ward) return simd::Update::ward;
   return is_mean(linkage) ? simd::Update::mean : simd::Update::centroid;
+}
+
+// Renumbers the `count` live slots from 0, in their order. `points` holds a point of each slot's cluster.
+void drop_dead(simd::Agglomeration& state, std::size_t count, Triangle& costs, std::vector<Id>& points,
+               Team& team) {
+  costs.keep({state.live, count}, team);
+  std::vector<Id> renamed(state.size, kNone);
+  for (Id slot = 0; slot < count; ++slot) renamed[state.live[slot]] = slot;
+  for (Id slot = 0; slot < count; ++slot) {
+    const Id old = std::exchange(state.live[slot], slot);
+    const Id nearest = renamed[state.nearest[old]];
+    state.nearest[slot] = nearest != kNone ? nearest : slot;  // An offer to itself is as stale.
+    for (double* values : {state.weights, state.born, state.offer}) values[slot] = values[old];
+    points[slot] = points[old];
+  }
+  for (double* values : {state.born, state.offer}) std::fill(values + count, values + state.size, kInfinity);
+  state.size = count;
 }
 
 }  // namespace
@@ -45,11 +57,28 @@ Triangle::Triangle(std::size_t size) {
   require_room(size);
   const std::size_t width = round_up(size, kSlotBlock);
   values_.resize(width * (width + kSlotBlock) / 2);
+  lay_out(size);
+}
+
+void Triangle::lay_out(std::size_t size) {
+  const std::size_t width = round_up(size, kSlotBlock);
   rows_.resize(size);
   double* end = values_.data();
   for (std::size_t i = 0; i < size; ++i) {
     end += width - i / kSlotBlock * kSlotBlock;
     rows_[i] = end - width;
+  }
+}
+
+// No value moves to a later place, so none is overwritten before it is read.
+void Triangle::keep(Span<Id> kept, Team& team) {
+  const std::vector<double*> before = rows_;
+  lay_out(kept.size());
+  for (std::size_t i = 0; i < kept.size(); ++i) {
+    const double* from = before[kept[i]];
+    double* to = rows_[i];
+    for (std::size_t j = i + 1; j < kept.size(); ++j) to[j] = from[kept[j]];
+    if (i % 64 == 63) team.poll();
   }
 }
 
@@ -80,7 +109,20 @@ std::vector<Merge> merge_greedily(Triangle& costs, const std::vector<double>& we
   const auto& kernels = simd::kernels<simd::MergeKernels>();
   team.for_blocks({size, rows_per_task(size / 8)},
                   [&](std::size_t begin, std::size_t end, std::size_t) { kernels.open(state, begin, end); });
-  run(kernels.merge[static_cast<int>(update_of(linkage))], state, team);
+  const auto merge = kernels.merge[static_cast<int>(update_of(linkage))];
+  std::vector<Id> points(state.live, state.live + size);
+  while (true) {
+    const std::size_t first = state.done;
+    const std::size_t until = state.size > kFewSlots ? first + state.size * kDeadTenths / 10 : size - 1;
+    while (state.done < until) {
+      merge(state, rows_per_task(state.size), until);
+      report_merges(team, state.done, size);
+    }
+    for (std::size_t i = first; i < until; ++i)
+      merges[i] = {points[merges[i].a], points[merges[i].b], merges[i].cost};
+    if (until + 1 == size) break;
+    drop_dead(state, size - until, costs, points, team);
+  }
   // Rounding must not put a merge below those of its parts.
   for (std::size_t i = 1; is_reducible(linkage) && i < merges.size(); ++i)
     merges[i].cost = std::max(merges[i].cost, merges[i - 1].cost);
@@ -97,7 +139,10 @@ std::vector<Merge> span_by_prim(const double* const* rows, std::size_t size, Tea
                        merges.data(), 0};
   std::copy_n(rows[0] + 1, size - 1, state.gap + 1);
   std::fill_n(state.floor + 1, size - 1, -kInfinity);
-  run(simd::kernels<simd::MergeKernels>().span, state, team);
+  while (state.done + 1 < size) {
+    simd::kernels<simd::MergeKernels>().span(state, rows_per_task(size));
+    report_merges(team, state.done, size);
+  }
   return merges;
 }
 

@@ -21,7 +21,12 @@ class Triangle {
   double* row(std::size_t i) { return rows_[i]; }
   double* const* rows() { return rows_.data(); }
 
+  /// Keeps only these rows and columns, which rise, and numbers them from 0.
+  void keep(Span<Id> kept, Team& team);
+
  private:
+  void lay_out(std::size_t size);
+
   Buffer<double> values_;
   std::vector<double*> rows_;
 };

@@ -82,6 +82,7 @@ COVEY_INLINE void unite(Agglomeration& state, uint32_t a, uint32_t b, double cos
   double* const* const rows = state.rows;
   double* const column_a = state.columns[0];
   double* const column_b = state.columns[1];
+  state.born[a] = state.born[b] = state.offer[b] = kFar;
   uint32_t* place = state.live++;
   uint32_t k = *place;
   for (; k < a; k = std::exchange(*++place, k)) {
@@ -96,8 +97,7 @@ COVEY_INLINE void unite(Agglomeration& state, uint32_t a, uint32_t b, double cos
   const double share_a = state.shares_by_weight ? state.weights[a] / weight : 0.5;
   const double share_b = state.shares_by_weight ? state.weights[b] / weight : 0.5;
   Least least(0);
-  Doubles slots = lane_numbers<double>();
-  for (size_t j = 0; j < state.size; j += kWidth, slots += static_cast<double>(kWidth)) {
+  for (size_t j = 0; j < state.size; j += kWidth) {
     const Doubles x = load(from_a.at(j));
     const Doubles y = load(from_b.at(j));
     Doubles both = Kind == Update::greatest ? xsimd::max(x, y) : x * share_a + y * share_b;
@@ -106,8 +106,7 @@ COVEY_INLINE void unite(Agglomeration& state, uint32_t a, uint32_t b, double cos
       const Doubles third = load(state.weights + j);
       both += (x * share_b + y * share_a - cost) * (third / (third + weight));
     }
-    const auto is_other = (load(state.born + j) < kFar) & (slots != Doubles(a)) & (slots != Doubles(b));
-    both = xsimd::select(is_other, both, Doubles(kFar));
+    both = xsimd::select(load(state.born + j) < kFar, both, Doubles(kFar));
     both.store_aligned(from_a.at(j));
     least.take(both);
   }
@@ -115,19 +114,33 @@ COVEY_INLINE void unite(Agglomeration& state, uint32_t a, uint32_t b, double cos
   load(rows[a] + turn).store_aligned(column_a + turn);
   state.weights[a] = weight;
   state.born[a] = static_cast<double>(state.done);
-  state.born[b] = state.offer[b] = kFar;
   state.nearest[a] = least.find(state.offer[a]);
   for (const uint32_t* other = state.live; *other < a; ++other) rows[*other][a] = column_a[*other];
 }
 
+// Two short passes take less time than one that keeps track of places.
+COVEY_INLINE uint32_t cheapest_offer(const Agglomeration& state) {
+  constexpr size_t kVectors = kSlotBlock / kWidth;
+  Doubles least[kVectors];
+  for (Doubles& lanes : least) lanes = Doubles(kFar);
+  for (size_t j = 0; j < state.size; j += kSlotBlock)
+    unrolled<kVectors>(
+        [&](size_t v) { least[v] = xsimd::min(least[v], load(state.offer + j + v * kWidth)); });
+  unrolled<kVectors - 1>([&](size_t v) { least[0] = xsimd::min(least[0], least[v + 1]); });
+  const Doubles best = least_in_all_lanes(least[0]);
+  for (size_t j = 0; j < state.size; j += kWidth) {
+    const std::uint64_t found = (load(state.offer + j) == best).mask();
+    if (found != 0) return static_cast<uint32_t>(j + lowest_bit(found));
+  }
+  return *state.live;
+}
+
 template <Update Kind>
-void merge(Agglomeration& given, size_t steps) {
+void merge(Agglomeration& given, size_t steps, size_t until) {
   Agglomeration state = given;  // A local copy, which the stores cannot alias.
-  for (; steps > 0 && state.done + 1 < state.size; --steps) {
-    Least least(0);
-    for (size_t j = 0; j < state.size; j += kWidth) least.take(load(state.offer + j));
-    double cost = 0;
-    const uint32_t slot = least.find(cost);
+  for (; steps > 0 && state.done < until; --steps) {
+    const uint32_t slot = cheapest_offer(state);
+    const double cost = state.offer[slot];
     const uint32_t other = state.nearest[slot];
     if (state.born[other] < state.born[slot]) {
       const uint32_t a = lesser(slot, other);

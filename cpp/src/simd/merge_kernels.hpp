@@ -28,7 +28,7 @@ struct Agglomeration {
   std::size_t size;
   bool shares_by_weight;  ///< or else both parts of a union count alike
   double* weights;
-  double* born;   ///< minus its slot for a point, the number of its merge for a union, else infinite
+  double* born;   ///< minus its number for a point, the number of its merge for a union, else infinite
   double* offer;  ///< a lower bound once the cluster that it names has merged
   std::uint32_t* nearest;
   double* columns[2];   ///< room for two columns
@@ -52,8 +52,8 @@ struct Spanning {
 struct MergeKernels {
   /// Makes the first offers of the slots from `begin` to `end`.
   void (*open)(const Agglomeration& state, std::size_t begin, std::size_t end);
-  /// Indexed by Update. Takes the cheapest offer up to `steps` times.
-  void (*merge[4])(Agglomeration& state, std::size_t steps);
+  /// Indexed by Update. Takes the cheapest offer up to `steps` times, or until `until` merges are done.
+  void (*merge[4])(Agglomeration& state, std::size_t steps, std::size_t until);
   void (*span)(Spanning& state, std::size_t steps);
 };
 
