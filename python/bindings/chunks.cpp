@@ -133,7 +133,7 @@ void register_mixture_chunks(py::module_& module) {
              });
 
   module.def("mixture_score_from", [](const py::dict& fitted, double log_likelihood, double weight) {
-    const MixtureScore score = score_from(read_model(fitted), log_likelihood, weight);
+    const MixtureScore score = score_from(model_view(fitted), log_likelihood, weight);
     return py::make_tuple(score.mean_log_likelihood, score.bic, score.aic);
   });
 }

@@ -36,18 +36,16 @@ Span<double> shaped(const Parameters& parameters, const char* name, const Shape&
 
 }  // namespace
 
-Mixture read_model(const py::dict& given) {
+MixtureView model_view(const py::dict& given) {
   const Parameters fitted(given);
-  Mixture model;
+  MixtureView model;
   model.covariance_type = read_covariance_type(fitted);
-  model.means = checked_copy(data_view(fitted["means_"]), "means_");
-  const auto copy = [&](const char* name, const Shape& shape) {
-    const Span<double> values = shaped(fitted, name, shape);
-    return std::vector<double>(values.begin(), values.end());
-  };
-  model.weights = copy("weights_", {model.means.rows});
-  model.precisions_cholesky = copy(
-      "precisions_cholesky_", covariance_shape(model.covariance_type, model.means.rows, model.means.cols));
+  model.means = data_view(fitted["means_"]);
+  check_matrix(model.means, "means_");
+  const std::size_t components = model.means.rows();
+  model.weights = shaped(fitted, "weights_", {components});
+  model.precisions_cholesky = shaped(fitted, "precisions_cholesky_",
+                                     covariance_shape(model.covariance_type, components, model.means.cols()));
   return model;
 }
 
@@ -74,7 +72,11 @@ GaussianMixtureOptions mixture_options(const Parameters& parameters, std::size_t
   parameters.flag("warm_start");
   options.verbose_interval = parameters.count("verbose_interval", 1);
   if (!previous.is_none()) {
-    warm = read_model(previous);
+    const MixtureView last = model_view(previous);
+    warm.covariance_type = last.covariance_type;
+    warm.weights.assign(last.weights.begin(), last.weights.end());
+    warm.means = checked_copy(last.means, "means_");
+    warm.precisions_cholesky.assign(last.precisions_cholesky.begin(), last.precisions_cholesky.end());
     options.warm_start = &warm;
     options.warm_lower_bound = Parameters(previous).real("lower_bound_");
   }
@@ -102,8 +104,8 @@ namespace {
 
 // Runs a query that writes `cols` values for each row.
 template <class Write>
-py::array write_values(const DataView& points, const Mixture& model, std::size_t cols, py::handle settings,
-                       const Write& write) {
+py::array write_values(const DataView& points, const MixtureView& model, std::size_t cols,
+                       py::handle settings, const Write& write) {
   py::array_t<double> values = output_array<double>(points.rows(), cols);
   double* out = values.mutable_data();
   run(settings, [&](const Execution& execution) { write(points, model, out, execution); });
@@ -126,24 +128,24 @@ void register_mixture(py::module_& module) {
 
   module.def("mixture_labels", [](py::handle x, const py::dict& fitted, py::handle settings) {
     const DataView points = data_view(x);
-    const Mixture model = read_model(fitted);
+    const MixtureView model = model_view(fitted);
     return to_numpy(
         run(settings, [&](const Execution& execution) { return mixture_labels(points, model, execution); }));
   });
 
   module.def("mixture_probabilities", [](py::handle x, const py::dict& fitted, py::handle settings) {
-    const Mixture model = read_model(fitted);
-    return write_values(data_view(x), model, model.means.rows, settings, mixture_probabilities);
+    const MixtureView model = model_view(fitted);
+    return write_values(data_view(x), model, model.means.rows(), settings, mixture_probabilities);
   });
 
   module.def("mixture_log_densities", [](py::handle x, const py::dict& fitted, py::handle settings) {
-    return write_values(data_view(x), read_model(fitted), 1, settings, mixture_log_densities).attr("ravel")();
+    return write_values(data_view(x), model_view(fitted), 1, settings, mixture_log_densities).attr("ravel")();
   });
 
   module.def("mixture_score",
              [](py::handle x, const py::dict& fitted, py::handle sample_weight, py::handle settings) {
                const DataView points = data_view(x);
-               const Mixture model = read_model(fitted);
+               const MixtureView model = model_view(fitted);
                const Span<double> weights = weights_view(sample_weight);
                const MixtureScore score = run(settings, [&](const Execution& execution) {
                  return mixture_score(points, model, weights, execution);

@@ -11,8 +11,8 @@ KMeansOptions kmeans_options(const Parameters& parameters, py::handle sample_wei
 GaussianMixtureOptions mixture_options(const Parameters& parameters, std::size_t cols,
                                        const py::object& previous, Mixture& warm);
 
-/// From the dictionary that `GaussianMixture._model` makes.
-Mixture read_model(const py::dict& given);
+/// From the dictionary that `GaussianMixture._model` makes, which must outlive it.
+MixtureView model_view(const py::dict& given);
 
 py::dict fitted_attributes(GaussianMixtureResult&& result);
 

@@ -34,6 +34,18 @@ struct Mixture {
   std::vector<double> precisions_cholesky;
 };
 
+/// What a query reads of a mixture, wherever that lies in memory. A Mixture converts to it.
+struct MixtureView {
+  /// Empty, or a view of the given model, which must outlive it.
+  MixtureView() = default;
+  MixtureView(const Mixture& model);
+
+  CovarianceType covariance_type = CovarianceType::full;  ///< gives the factors their shape
+  Span<double> weights;                                   ///< each component's share
+  DataView means;                                         ///< one a row; dense
+  Span<double> precisions_cholesky;                       ///< as in Mixture
+};
+
 /// Where a run starts.
 enum class MixtureInit {
   kmeans,            ///< the clusters of one k-means run
@@ -90,15 +102,15 @@ GaussianMixtureResult gaussian_mixture(const DataView& points, const GaussianMix
                                        const Execution& execution = {});
 
 /// Each row's most probable component, the lowest among equals.
-std::vector<std::int32_t> mixture_labels(const DataView& points, const Mixture& model,
+std::vector<std::int32_t> mixture_labels(const DataView& points, const MixtureView& model,
                                          const Execution& execution = {});
 
 /// Writes each row's probability of coming from each component: `points.rows()` by k values in C order.
-void mixture_probabilities(const DataView& points, const Mixture& model, double* out,
+void mixture_probabilities(const DataView& points, const MixtureView& model, double* out,
                            const Execution& execution = {});
 
 /// Writes the logarithm of the mixture's density at each row.
-void mixture_log_densities(const DataView& points, const Mixture& model, double* out,
+void mixture_log_densities(const DataView& points, const MixtureView& model, double* out,
                            const Execution& execution = {});
 
 /// What `mixture_score` returns.
@@ -109,7 +121,7 @@ struct MixtureScore {
 };
 
 /// How well the mixture explains the rows, each counted by its weight.
-MixtureScore mixture_score(const DataView& points, const Mixture& model, Span<double> sample_weight = {},
+MixtureScore mixture_score(const DataView& points, const MixtureView& model, Span<double> sample_weight = {},
                            const Execution& execution = {});
 
 /// What `mixture_sample` returns.

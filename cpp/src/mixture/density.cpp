@@ -4,6 +4,7 @@
 #include <cmath>
 #include <utility>
 
+#include "core/rows.hpp"
 #include "mixture/model.hpp"
 
 namespace covey {
@@ -29,7 +30,9 @@ double log2_product(const double* values, std::size_t count, std::size_t stride)
 
 }  // namespace
 
-Density::Density(const Mixture& model, Team& team) : constants_(model.means.rows), means_(model.means) {
+Density::Density(const MixtureView& model, Team& team)
+    : constants_(model.means.rows()), means_(components(), model.means.cols()) {
+  copy_rows(model.means, 0, components(), means_.row(0));
   const CovarianceShape shape(model);
   const CovarianceType type = model.covariance_type;
   const std::size_t cols = shape.cols;
@@ -67,11 +70,11 @@ Density::Density(const Mixture& model, Team& team) : constants_(model.means.rows
 }
 
 // Returns false, and changes nothing, if the means lie so far apart that whitened rows would lose precision.
-bool Density::whiten_means(const Mixture& model, Team& team) {
+bool Density::whiten_means(const MixtureView& model, Team& team) {
   constexpr double kFarthest = 0x1p14;
   const std::size_t cols = means_.cols;
   const auto heaviest = std::max_element(model.weights.begin(), model.weights.end()) - model.weights.begin();
-  const double* origin = model.means.row(static_cast<std::size_t>(heaviest));
+  const double* origin = means_.row(static_cast<std::size_t>(heaviest));
   const double root = std::sqrt(kHalfLog2E);
   Matrix<double> whitened(components(), cols);
   for (std::size_t c = 0; c < components(); ++c) {

@@ -14,7 +14,7 @@ namespace covey {
 class Density {
  public:
   /// The model must be valid, with upper triangular factors.
-  Density(const Mixture& model, Team& team);
+  Density(const MixtureView& model, Team& team);
 
   std::size_t components() const { return constants_.size(); }
 
@@ -25,7 +25,7 @@ class Density {
   void score(RowBlock& block, Team& team) const;
 
  private:
-  bool whiten_means(const Mixture& model, Team& team);
+  bool whiten_means(const MixtureView& model, Team& team);
 
   const simd::DensityKernels& kernels_ = simd::kernels<simd::DensityKernels>();
   simd::DensityKernels::Score score_;

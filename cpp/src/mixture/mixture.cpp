@@ -39,7 +39,10 @@ Mixture given_start(const DataView& points, const GaussianMixtureOptions& option
     require(options.warm_start->covariance_type == options.covariance_type &&
                 options.warm_start->means.rows == components,
             "A warm start cannot change n_components or covariance_type.");
-    return check_mixture(*options.warm_start, points.cols(), team).value_or(*options.warm_start);
+    Mixture warm = *options.warm_start;
+    if (auto repaired = check_mixture(warm, points.cols(), team))
+      warm.precisions_cholesky = std::move(*repaired);
+    return warm;
   }
   if (const Span<double> weights = options.weights_init; !weights.empty()) {
     require(weights.size() == components, "weights_init has ", weights.size(),

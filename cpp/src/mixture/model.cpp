@@ -66,6 +66,15 @@ bool is_upper_factor(const double* matrix, std::size_t cols) {
 
 }  // namespace
 
+MixtureView::MixtureView(const Mixture& model)
+    : covariance_type(model.covariance_type),
+      weights(model.weights),
+      means(model.means),
+      precisions_cholesky(model.precisions_cholesky) {
+  require(model.means.values.size() == model.means.rows * model.means.cols,
+          "The mixture's means do not have as many values as their shape says.");
+}
+
 CovarianceShape::CovarianceShape(CovarianceType type, std::size_t components, std::size_t columns)
     : has_matrices(type == CovarianceType::full || type == CovarianceType::tied),
       cols(columns),
@@ -137,12 +146,11 @@ std::vector<double> covariances_of(const Mixture& model, Team& team) {
   return covariances;
 }
 
-std::optional<Mixture> check_mixture(const Mixture& model, std::size_t cols, Team& team) {
+std::optional<std::vector<double>> check_mixture(const MixtureView& model, std::size_t cols, Team& team) {
   const CovarianceShape shape(model);
-  const std::vector<double>& weights = model.weights;
-  const std::vector<double>& factors = model.precisions_cholesky;
-  require(model.means.values.size() == model.means.rows * shape.cols && weights.size() == model.means.rows &&
-              factors.size() == shape.values(),
+  const Span<double> weights = model.weights;
+  const Span<double> factors = model.precisions_cholesky;
+  require(weights.size() == model.means.rows() && factors.size() == shape.values(),
           "The mixture's weights, means and precisions_cholesky have shapes that do not match each other or "
           "its covariance_type.");
   check_matrix(model.means, "The mixture's means");
@@ -161,11 +169,11 @@ std::optional<Mixture> check_mixture(const Mixture& model, std::size_t cols, Tea
   if (are_upper) return std::nullopt;
 
   // A mixture put together by hand often has lower triangular factors.
-  Mixture upper = model;
+  std::vector<double> upper(factors.size());
   const std::size_t bad = first_failure(shape, team, [&](std::size_t at) {
     std::vector<double> precision(shape.size);
     precision_of(&factors[at], cols, false, precision.data(), team);
-    return factor_precision(precision.data(), cols, &upper.precisions_cholesky[at], team);
+    return factor_precision(precision.data(), cols, &upper[at], team);
   });
   require(bad == kNone, "In the mixture's precisions_cholesky, factor ", bad, " is singular or not finite.");
   return upper;

@@ -13,8 +13,8 @@ namespace covey {
 /// Covariances, precisions and factors are each `count` runs of `size` values.
 struct CovarianceShape {
   CovarianceShape(CovarianceType type, std::size_t components, std::size_t columns);
-  explicit CovarianceShape(const Mixture& model)
-      : CovarianceShape(model.covariance_type, model.means.rows, model.means.cols) {}
+  explicit CovarianceShape(const MixtureView& model)
+      : CovarianceShape(model.covariance_type, model.means.rows(), model.means.cols()) {}
 
   std::size_t values() const { return count * size; }
 
@@ -34,8 +34,8 @@ std::vector<double> factor_precisions(Span<double> precisions, const CovarianceS
 std::vector<double> precisions_of(const Mixture& model, Team& team);
 std::vector<double> covariances_of(const Mixture& model, Team& team);
 
-/// Checks a mixture that comes from the caller. If its factors are not upper triangular, returns a copy in
-/// which they are.
-std::optional<Mixture> check_mixture(const Mixture& model, std::size_t cols, Team& team);
+/// Checks a mixture that comes from the caller. If its factors are not upper triangular, returns others that
+/// are.
+std::optional<std::vector<double>> check_mixture(const MixtureView& model, std::size_t cols, Team& team);
 
 }  // namespace covey

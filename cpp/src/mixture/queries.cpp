@@ -19,7 +19,7 @@ constexpr double kLeastNormalExponent = -1021;
 
 // The sum of `use(block)` over the blocks of rows, once each is scored.
 template <class Use>
-double sum_over_blocks(const DataView& points, const Mixture& model, Team& team, const Use& use) {
+double sum_over_blocks(const DataView& points, const MixtureView& model, Team& team, const Use& use) {
   const Density density(model, team);
   const std::size_t block_rows = RowBlock::capacity(density.components(), points.cols());
   const Blocks tasks = mixture_tasks(points.rows(), block_rows, density.row_cost(), 1);
@@ -44,28 +44,28 @@ double sum_over_blocks(const DataView& points, const Mixture& model, Team& team,
 
 // The checked arguments of a query.
 struct Query {
-  Query(const DataView& points, const Mixture& given, const Execution& execution)
-      : team(execution),
-        repaired(check_mixture(given, points.cols(), team)),
-        model(repaired ? *repaired : given) {
+  Query(const DataView& points, const MixtureView& given, const Execution& execution)
+      : team(execution), repaired(check_mixture(given, points.cols(), team)), model(given) {
+    if (repaired) model.precisions_cholesky = *repaired;
     check_shape(points);
     require(!points.is_sparse(), "A Gaussian mixture needs dense input.");
   }
 
   Team team;
-  std::optional<Mixture> repaired;
-  const Mixture& model;
+  std::optional<std::vector<double>> repaired;
+  MixtureView model;
 };
 
-double count_free_parameters(const Mixture& model) {
+double count_free_parameters(const MixtureView& model) {
   const CovarianceShape shape(model);
   const std::size_t each = shape.has_matrices ? shape.cols * (shape.cols + 1) / 2 : shape.size;
-  return static_cast<double>(shape.count * each + model.means.values.size() + model.weights.size() - 1);
+  return static_cast<double>(shape.count * each + model.weights.size() * (shape.cols + 1) - 1);
 }
 
 }  // namespace
 
-std::vector<std::int32_t> most_probable_components(const DataView& points, const Mixture& model, Team& team) {
+std::vector<std::int32_t> most_probable_components(const DataView& points, const MixtureView& model,
+                                                   Team& team) {
   std::vector<std::int32_t> labels = result_vector<std::int32_t>(points.rows(), team);
   sum_over_blocks(points, model, team, [&](const RowBlock& block) {
     std::int32_t* out = &labels[block.first];
@@ -77,13 +77,13 @@ std::vector<std::int32_t> most_probable_components(const DataView& points, const
   return labels;
 }
 
-std::vector<std::int32_t> mixture_labels(const DataView& points, const Mixture& model,
+std::vector<std::int32_t> mixture_labels(const DataView& points, const MixtureView& model,
                                          const Execution& execution) {
   Query query(points, model, execution);
   return most_probable_components(points, query.model, query.team);
 }
 
-void mixture_probabilities(const DataView& points, const Mixture& model, double* out,
+void mixture_probabilities(const DataView& points, const MixtureView& model, double* out,
                            const Execution& execution) {
   Query query(points, model, execution);
   sum_over_blocks(points, query.model, query.team, [&](RowBlock& block) {
@@ -97,7 +97,7 @@ void mixture_probabilities(const DataView& points, const Mixture& model, double*
   });
 }
 
-void mixture_log_densities(const DataView& points, const Mixture& model, double* out,
+void mixture_log_densities(const DataView& points, const MixtureView& model, double* out,
                            const Execution& execution) {
   Query query(points, model, execution);
   sum_over_blocks(points, query.model, query.team, [&](RowBlock& block) {
@@ -109,7 +109,7 @@ void mixture_log_densities(const DataView& points, const Mixture& model, double*
   });
 }
 
-MixtureScore mixture_score(const DataView& points, const Mixture& model, Span<double> sample_weight,
+MixtureScore mixture_score(const DataView& points, const MixtureView& model, Span<double> sample_weight,
                            const Execution& execution) {
   Query query(points, model, execution);
   const LiftedWeights lifted(sample_weight, query.team, 1);
@@ -123,7 +123,7 @@ MixtureScore mixture_score(const DataView& points, const Mixture& model, Span<do
   return score;
 }
 
-MixtureScore score_from(const Mixture& model, double log_likelihood, double weight) {
+MixtureScore score_from(const MixtureView& model, double log_likelihood, double weight) {
   const double parameters = count_free_parameters(model);
   return {log_likelihood / weight, parameters * std::log(weight) - 2 * log_likelihood,
           2 * (parameters - log_likelihood)};

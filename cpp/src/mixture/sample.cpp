@@ -72,8 +72,8 @@ MixtureSample mixture_sample(const Mixture& model, std::size_t count, const Rand
   const CovarianceShape shape(model);
   const std::size_t cols = shape.cols;
   Team team({});
-  const std::optional<Mixture> repaired = check_mixture(model, cols, team);
-  const std::vector<double>& factors = (repaired ? *repaired : model).precisions_cholesky;
+  const auto repaired = check_mixture(model, cols, team);
+  const std::vector<double>& factors = repaired ? *repaired : model.precisions_cholesky;
   require_memory(static_cast<double>(count) * (8 * static_cast<double>(cols) + 28), "The sample",
                  "Draw fewer rows at a time.");
   std::vector<double> cumulative(model.weights.size());

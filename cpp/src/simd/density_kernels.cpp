@@ -34,8 +34,9 @@ void pack_triangle(const double* upper, size_t cols, double factor, double* pack
     for (size_t i = begin; i < end; ++i) {
       for (size_t j = i; j < end; ++j) *packed++ = factor * upper[i * cols + j];
     }
-    for (size_t i = 0; i < begin; ++i) {
-      for (size_t j = begin; j < end; ++j) *packed++ = factor * upper[i * cols + j];
+    for (size_t i = 0; i < begin; ++i, packed += kPanel) {
+      for (size_t j = 0; j < kPanel; j += kWidth)
+        (load(upper + i * cols + begin + j) * factor).store_unaligned(packed + j);
     }
   }
 }
