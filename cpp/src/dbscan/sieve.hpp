@@ -27,7 +27,6 @@ class Sieve {
     kernels_->coarsen(values, origin_.size(), origin_.data(), scale_, out);
   }
 
-  /// If the result has doubts, it only tells which rows may have neighbours.
   void scan(const simd::Ball<float>& ball, const std::int32_t* from, Mask rows, std::size_t leaf, Mask lanes,
             simd::Scan& out) const;
 

@@ -1,5 +1,6 @@
 #include "dbscan/tree_reach.hpp"
 
+#include <array>
 #include <cmath>
 #include <optional>
 #include <type_traits>
@@ -183,14 +184,34 @@ class TypedReach final : public TreeReach {
       if (sieve_) {
         if (box != nullptr) rows &= kernels_.near_box(from.ball, from.values, box);
         sieve_->scan(from.ball, from.coarse, rows, to, lanes(to), worker.scan);
-        if (!worker.scan.has_doubts) return;
-        rows = worker.scan.rows;
-        box = nullptr;
+        if (worker.scan.has_doubts) rescan_doubted(from, to, worker);
+        return;
       }
     }
+    scan_and_settle(from, rows, to, box, worker);
+  }
+
+  void scan_and_settle(const Panel& from, Mask rows, std::uint32_t to, const T* box, Worker& worker) const {
     kernels_.scan(from.ball, from.values, rows, tree_.panel(to), lanes(to), box, worker.scan);
     if (worker.scan.has_doubts)
       judge_.settle(from.located, from.rows, located_, order() + position_of(to, 0), worker);
+  }
+
+  // The sieve's other rows stand.
+  void rescan_doubted(const Panel& from, std::uint32_t to, Worker& worker) const {
+    simd::Scan& scan = worker.scan;
+    std::array<Mask, kLeafRows> found;
+    Mask doubted = 0;
+    std::size_t at = 0;
+    for_each_bit(scan.rows, [&](std::uint32_t row) {
+      doubted |= Mask{scan.doubts[at] != 0} << row;
+      found[row] = scan.masks[at++];
+    });
+    const Mask sure = scan.rows & ~doubted;
+    scan_and_settle(from, doubted, to, nullptr, worker);
+    Tile{0, 0, scan.rows, scan.masks}.for_each_row([&](std::uint32_t row, Mask mask) { found[row] = mask; });
+    at = 0;
+    for_each_bit(scan.rows |= sure, [&](std::uint32_t row) { scan.masks[at++] = found[row]; });
   }
 
   T* box_panel(TreeNode block) {

@@ -81,7 +81,7 @@ void scan(const Ball<std::int32_t>& ball, const std::int32_t* from, Mask rows, c
     Mask left = is_empty ? 0 : group;
     for (size_t r = 0; r < kRows && left != 0; ++r, left &= left - 1) {
       const Mask mask = out.masks[count] = near[r] & lanes;
-      doubted |= from[row[r]] < kUnpulled ? mask & ~sure[r] : mask;
+      doubted |= out.doubts[count] = from[row[r]] < kUnpulled ? mask & ~sure[r] : mask;
       out.rows |= Mask{mask != 0} << row[r];
       count += Mask{mask != 0};
     }

@@ -17,7 +17,7 @@ constexpr float kSieveRadius = 22900;
 struct SieveKernels {
   /// Moves a panel's points by `-origin`, scales them, pulls those beyond kSieveRadius in to it, and rounds.
   void (*coarsen)(const float* panel, std::size_t cols, const float* origin, float scale, std::int32_t* out);
-  /// Like the scan of ReachKernels, but it does not list the doubts. It doubts any point that was pulled in.
+  /// Like the scan of ReachKernels. It doubts any point that was pulled in.
   void (*scan)(const Ball<std::int32_t>& ball, const std::int32_t* from, std::uint32_t rows,
                const std::int32_t* to, std::uint32_t lanes, Scan& out);
 };
