@@ -39,7 +39,7 @@ class Estimator(BaseEstimator):
     def _fit_input(self, X: Any) -> Data:
         data = as_data(X, accept_sparse=self._accepts_sparse)
         # scikit-learn's check of a query refuses such a frame, so a model fitted on one would be useless.
-        if data.columns is not None and len({isinstance(name, str) for name in data.columns}) > 1:
+        if data.columns and len({issubclass(kind, str) for kind in set(map(type, data.columns))}) > 1:
             raise TypeError(
                 "Feature names are only supported if all input features have string names: "
                 "use X.columns = X.columns.astype(str)."

@@ -40,8 +40,7 @@ def as_data(X: Any, *, accept_sparse: bool = False, name: str = "X") -> Data:
         return Data(_as_csr(X, name))
     if type(X).__name__ == "LazyFrame":
         raise TypeError(f"{name} is a lazy frame: call .collect() on it first.")
-    if hasattr(type(X), "dtypes") and hasattr(X, "columns"):
-        names = X.columns
+    if hasattr(type(X), "dtypes") and (names := getattr(X, "columns", None)) is not None:
         if isinstance(names, list):
             return Data(_polars_values(X), names)
         return Data(_pandas_values(X), names.tolist())
@@ -122,7 +121,8 @@ def _pandas_values(frame: Any) -> Floats:
 
 
 def _polars_values(frame: Any) -> Floats:
-    dtypes = set(frame.dtypes)
+    listed = frame.dtypes
+    dtypes = dict(zip(map(type, listed), listed, strict=True)).values()  # Hashing a dtype itself is slow.
     if not (dtypes and all(dtype.is_numeric() for dtype in dtypes)):
         return _stack(frame.get_columns(), frame.columns, len(frame))
     is_float = len(dtypes) == 1 and all(dtype.is_float() for dtype in dtypes)

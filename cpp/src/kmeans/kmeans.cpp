@@ -5,6 +5,7 @@
 #include "core/checks.hpp"
 #include "core/lifted_weights.hpp"
 #include "core/random.hpp"
+#include "core/rows.hpp"
 #include "kmeans/input.hpp"
 #include "kmeans/lloyd.hpp"
 #include "kmeans/refine.hpp"
@@ -15,6 +16,7 @@ namespace covey {
 namespace {
 
 constexpr std::size_t kMostTrials = 10000;
+constexpr std::size_t kMostCopiedValues = std::size_t{1} << 19;
 
 // Seeding's copy of dense rows, in float32 or less, is the most that a fit cannot do without.
 double bytes_per_row(const DataView& points, bool seeds) {
@@ -55,7 +57,11 @@ KMeansResult kmeans(const DataView& points, const KMeansOptions& options, const 
   check_stopping_rule(options.max_iter, options.tol);
   Team team(execution);
   const LiftedWeights lifted(options.sample_weight, team);
-  const FitInput input(points, checked_weights(lifted.values(), points.rows(), options.n_clusters),
+  // Every pass over rows that are not contiguous has to gather them, and a small copy costs nobody memory.
+  DataView rows = points;
+  OptionalCopy copy;
+  if (points.rows() * points.cols() <= kMostCopiedValues) copy.replace(rows, team);
+  const FitInput input(rows, checked_weights(lifted.values(), points.rows(), options.n_clusters),
                        options.metric, options.tol > 0, team);
 
   Random random(options.random_state);

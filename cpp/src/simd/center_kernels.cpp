@@ -52,6 +52,16 @@ bool is_short_run(const PickedRows<T>& rows) {
   return rows.picks == nullptr && rows.cols <= 4 && rows.stride == static_cast<std::ptrdiff_t>(rows.cols);
 }
 
+// Rows that are read side by side defeat the processor's own fetching.
+template <class T>
+COVEY_INLINE void fetch_rows(const PickedRows<T>& rows, size_t first, size_t count) {
+  if (is_short_run(rows)) return;
+  for (size_t i = first; i < lesser(first + count, rows.count); ++i) {
+    for (size_t j = 0; j < lesser<size_t>(rows.cols, 512 / sizeof(T)); j += 64 / sizeof(T))
+      prefetch(row_at(rows, i) + j);
+  }
+}
+
 template <size_t Height, size_t Cols, class From, class To>
 COVEY_INLINE void spread_run(const From* __restrict values, To* __restrict lanes) {
   for (size_t i = 0; i < Height; ++i) {
@@ -118,13 +128,9 @@ template <class Real, class T, class C, class Use>
 COVEY_INLINE void for_each_nearest(const PickedRows<T> rows, const PickedRows<C> centers, Real* scratch,
                                    const Use& use) {
   constexpr size_t width = kLanes<Real>;
-  const size_t rows_to_fetch = is_short_run(rows) ? 0 : rows.count;
   for (size_t first = 0; first < rows.count; first += width) {
     spread<width>(rows, first, scratch);
-    for (size_t i = first + 2 * width; i < lesser(first + 3 * width, rows_to_fetch); ++i) {
-      for (size_t j = 0; j < lesser<size_t>(rows.cols, 512 / sizeof(T)); j += 64 / sizeof(T))
-        prefetch(row_at(rows, i) + j);
-    }
+    fetch_rows(rows, first + 2 * width, width);
     NearestLanes<Real> found{kInfinity<Real>, kInfinity<Real>, Real{0}};
     Vec<Real> position(Real{0});
     for (size_t tile = 0; tile < centers.count; tile += kTileCenters) {
@@ -203,6 +209,7 @@ bool distances(const PickedRows<T>& rows, const PickedRows<T>& centers, bool hal
   alignas(64) T band[kBand * height];
   for (size_t first = 0; first < rows.count; first += height) {
     spread<height>(rows, first, scratch);
+    fetch_rows(rows, first + height, height);
     for (size_t start = 0; start < centers.count; start += kBand) {
       const size_t band_size = lesser(kBand, centers.count - start);
       for (size_t tile = 0; tile < band_size; tile += kTileCenters) {
@@ -243,16 +250,11 @@ void squared_to_few_columns(const PickedRows<T> rows, const double* centers, con
   }
 }
 
-template <size_t Centers, class T>
-void squared_to_some(const PickedRows<T>& given, const double* centers, const std::int32_t* labels,
-                     double* const* out) {
+template <size_t Centers, bool Scaled, class T>
+void squared_to_many_columns(const PickedRows<T> rows, const double* centers, const std::int32_t* labels,
+                             double* const* out) {
   constexpr size_t width = kLanes<double>;
-  const PickedRows<T> rows = given;
   const size_t cols = rows.cols;
-  if (cols < width) {
-    return with_constant<width - 1>(
-        cols, [&](auto few) { squared_to_few_columns<Centers, few()>(rows, centers, labels, out); });
-  }
   // The last vector ends where the row does, and counts only the lanes that the others left out.
   const size_t last = cols - width;
   const auto is_new = lane_numbers<double>() >= static_cast<double>((width - cols % width) % width);
@@ -265,13 +267,13 @@ void squared_to_some(const PickedRows<T>& given, const double* centers, const st
       if (i < count) {
         prefetch_ahead(rows, first + i);
         const T* row = row_at(rows, first + i);
-        const Doubles scale(scale_at(rows, first + i));
+        const Doubles scale(Scaled ? scale_at(rows, first + i) : 1);
         const double* center = centers + (labels != nullptr ? labels[first + i] * cols : 0);
         const T* ahead = row_at(rows, lesser(first + i + 3, rows.count - 1));
         Doubles odd[Centers];  // a second running sum halves the wait for the one before
         for (Doubles& part : odd) part = Doubles(0.0);
         const auto add = [&](size_t j, Doubles* to, const auto& kept) {
-          const Doubles value = load_as<double>(row + j) * scale;
+          const Doubles value = Scaled ? load_as<double>(row + j) * scale : load_as<double>(row + j);
           for (size_t c = 0; c < Centers; ++c) {
             const Doubles difference = kept(value - load(center + c * cols + j));
             to[c] = xsimd::fma(difference, difference, to[c]);
@@ -296,6 +298,17 @@ void squared_to_some(const PickedRows<T>& given, const double* centers, const st
       for (size_t i = 0; i < count % width; ++i) out[c][first + i] = totals[i];
     }
   }
+}
+
+template <size_t Centers, class T>
+void squared_to_some(const PickedRows<T>& rows, const double* centers, const std::int32_t* labels,
+                     double* const* out) {
+  if (rows.cols < kLanes<double>) {
+    return with_constant<kLanes<double> - 1>(
+        rows.cols, [&](auto few) { squared_to_few_columns<Centers, few()>(rows, centers, labels, out); });
+  }
+  if (rows.scales != nullptr) return squared_to_many_columns<Centers, true>(rows, centers, labels, out);
+  squared_to_many_columns<Centers, false>(rows, centers, labels, out);
 }
 
 template <class T>

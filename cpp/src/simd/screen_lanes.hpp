@@ -75,8 +75,7 @@ template <class Products, class Sum, size_t Rows, size_t Count, class Meanwhile 
 COVEY_INLINE void multiply_panels(const float* const* rows, const float* first_panel, size_t words,
                                   Sum (&sums)[Rows][Count], Meanwhile meanwhile = {}) {
   const float* column = first_panel + kPanelHeader * kLanes<float>;
-  size_t j = 0;
-  do {
+  const auto add_word = [&](size_t j, Sum(&to)[Rows][Count]) {
     meanwhile();
     Floats points[Count];
     COVEY_UNROLL
@@ -85,10 +84,25 @@ COVEY_INLINE void multiply_panels(const float* const* rows, const float* first_p
     for (size_t r = 0; r < Rows; ++r) {
       const Floats value(rows[r][j]);
       COVEY_UNROLL
-      for (size_t p = 0; p < Count; ++p) sums[r][p] = Products::add(value, points[p], sums[r][p]);
+      for (size_t p = 0; p < Count; ++p) to[r][p] = Products::add(value, points[p], to[r][p]);
     }
     column += kLanes<float>;
-  } while (++j < words);
+  };
+  size_t j = 0;
+  // So few sums would each wait for their last multiply-add, so every other word has sums of its own.
+  if constexpr (std::is_same_v<Sum, Floats> && Rows * Count <= 4) {
+    Sum others[Rows][Count];
+    unrolled<Rows * Count>([&](size_t i) { others[i / Count][i % Count] = Sum(0.0F); });
+    for (; j + 2 <= words; j += 2) {
+      add_word(j, sums);
+      add_word(j + 1, others);
+    }
+    unrolled<Rows * Count>([&](size_t i) { sums[i / Count][i % Count] += others[i / Count][i % Count]; });
+    if (j < words) add_word(j, sums);
+  } else {
+    do add_word(j, sums);
+    while (++j < words);
+  }
 }
 
 }  // namespace
