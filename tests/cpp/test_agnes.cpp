@@ -149,6 +149,19 @@ TEST_CASE("every strategy merges a closest pair each time") {
   hard_points::for_each_case({{420, 2, 0}}, {"blobs", "sorted"}, check);
 }
 
+TEST_CASE("long rows, whose squares are expanded, merge a closest pair each time") {
+  hard_points::for_each_case({{330, 97, 0}}, hard_points::kKinds, [](const Case& data) {
+    const Matrix<double> distances = distances_of(data.points, {});
+    AgnesOptions options;
+    options.sample_weight = data.weights;
+    for (const Linkage linkage : {Linkage::complete, Linkage::ward}) {
+      options.linkage = linkage;
+      CHECK(first_wrong_merge(agnes(data.view, options).linkage_matrix, distances, data.weights, linkage) ==
+            -1);
+    }
+  });
+}
+
 TEST_CASE("every strategy merges a closest pair under the other metrics") {
   for (const Metric& metric :
        {Metric(MetricKind::manhattan), Metric(MetricKind::chebyshev), Metric(MetricKind::sqeuclidean),

@@ -80,6 +80,15 @@ TEST_CASE("every silhouette strategy equals brute force on hard data") {
   }
 }
 
+TEST_CASE("every silhouette strategy equals brute force on long rows, whose squares tiles expand") {
+  size_t turn = 0;
+  for (const std::string& kind : hard_points::kKinds) {
+    CAPTURE(kind);
+    const bool single = ++turn % 3 == 0;
+    check_strategies(hard_points::make(kind, 160, 96 + turn, single), single, 3, MetricKind::euclidean);
+  }
+}
+
 TEST_CASE("every silhouette strategy equals brute force under each metric") {
   const Matrix<double> points = hard_points::make("blobs", 270, 2, false);
   for (const MetricKind kind : {MetricKind::manhattan, MetricKind::chebyshev, MetricKind::minkowski,

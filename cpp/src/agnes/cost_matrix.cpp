@@ -1,7 +1,9 @@
 #include "agnes/cost_matrix.hpp"
 
 #include <algorithm>
+#include <optional>
 
+#include "search/expanded_distances.hpp"
 #include "simd/linkage_kernels.hpp"
 #include "simd/pair_kernels.hpp"
 
@@ -20,9 +22,14 @@ class CostTiles {
       : points_(points),
         geometry_(geometry),
         needs_arcs_(geometry.is_on_globe() && is_mean(linkage)),
-        panels_(pack_panels(points, team)),
         tiles_(team.size()),
+        expanding_(team.size()),
         team_(team) {
+    if (geometry.norm() == Norm::l2 && ExpandedDistances::pay(points.rows / 4, points.rows, points.cols)) {
+      expanded_.emplace().assign(points, team);
+    } else {
+      panels_ = pack_panels(points, team);
+    }
     const bool needs_roots = is_mean(linkage) && geometry.kind() == MetricKind::euclidean;
     const Fold kind = linkage == Linkage::complete ? Fold::greatest
                       : needs_roots                ? Fold::sum_of_roots
@@ -31,12 +38,19 @@ class CostTiles {
   }
 
   /// Few columns want a tile in the first cache, and many want each panel to serve many rows.
-  std::size_t height() const { return std::clamp<std::size_t>(round_up(points_.cols / 2, 16), 16, 96); }
+  std::size_t height() const {
+    return std::clamp<std::size_t>(round_up(points_.cols / 2, expanded_ ? 48 : 16), 16, 96);
+  }
 
   /// Returns up to `height()` rows, `kTileWidth` apart. `to` starts at a panel.
   const double* compute(RowRange from, RowRange to, std::size_t worker) {
     Buffer<double>& tile = tiles_[worker];
     tile.resize(height() * kTileWidth);
+    if (expanded_) {
+      expanded_->write_squares(simd::pick_all(points_.slice(from.begin, from.end)), to, tile.data(),
+                               kTileWidth, expanding_[worker], team_);
+      return tile.data();
+    }
     for (std::size_t first = to.begin; first < to.end; first += kPanelRows) {
       reduced_to_panel(geometry_, points_.row(from.begin), from.size(), points_.cols,
                        &panels_[first * points_.cols], &tile[first - to.begin], kTileWidth, Rounding::fused);
@@ -64,8 +78,10 @@ class CostTiles {
   MatrixView<double> points_;
   const Geometry& geometry_;
   bool needs_arcs_;
-  Buffer<double> panels_;
+  std::optional<ExpandedDistances> expanded_;
+  Buffer<double> panels_;  // unless that has them
   PerWorker<Buffer<double>> tiles_;
+  PerWorker<ExpandedDistances::Scratch> expanding_;
   Team& team_;
 };
 

@@ -25,7 +25,7 @@ Matrix<double> products(const Matrix<double>& a, const Matrix<double>& b, Team& 
   const Buffer<double> panels = pack_panels(b.view(), team);
   Matrix<double> result(a.rows, b.rows);
   team.for_blocks({a.rows, kPanelRows}, [&](std::size_t begin, std::size_t end, std::size_t) {
-    dots_with_panels(a.view().slice(begin, end), panels.data(), b.rows, result.row(begin), team);
+    dots_with_panels(a.view().slice(begin, end), panels.data(), b.rows, result.row(begin), b.rows, team);
   });
   return result;
 }
@@ -161,7 +161,7 @@ double Projection::apply(const DataView& points, float* out, Team& team) const {
       for (std::size_t j = 0; j < cols; ++j) row[j] -= origin_[j];
       furthest[worker] = std::max(furthest[worker], dot(row, row, cols));
     }
-    dots_with_panels({rows, end - begin, cols}, panels_.data(), axes_, out + begin * axes_, team);
+    dots_with_panels({rows, end - begin, cols}, panels_.data(), axes_, out + begin * axes_, axes_, team);
   });
   double squared = 0;
   for (std::size_t worker = 0; worker < furthest.size(); ++worker)

@@ -27,6 +27,13 @@ class DistanceQuery : Query {
 
  private:
   template <class Out>
+  void take_distances(const double* squares, std::size_t count, Out* out) const {
+    std::transform(squares, squares + count, out, [is_cosine = is_cosine_](double square) {
+      return static_cast<Out>(is_cosine ? square / 2 : std::sqrt(square));
+    });
+  }
+
+  template <class Out>
   void sparse_distances(Out* out) {
     SparseCenters centers(centers_, SparseCenters::Use::distances);
     centers.refresh(points_.rows() * points_.values_per_row(), team_);
@@ -37,9 +44,7 @@ class DistanceQuery : Query {
       for (std::size_t row = begin; row < end; ++row) {
         points_.read(row, stored);
         centers.to_all(stored, squares);
-        std::transform(squares.data(), squares.data() + count, out + row * count, [&](double square) {
-          return static_cast<Out>(is_cosine_ ? square / 2 : std::sqrt(square));
-        });
+        take_distances(squares.data(), count, out + row * count);
       }
     });
   }
@@ -57,8 +62,8 @@ class DistanceQuery : Query {
     PerWorker<Scratch> scratches(team_.size());
     std::atomic<bool> accurate{true};
     std::optional<ExpandedDistances> expanded;
-    if (std::is_same_v<T, double> && ExpandedDistances::pay(points_.rows(), count, points_.cols()))
-      expanded.emplace(wide_centers(), team_);
+    if (std::is_same_v<T, double> && ExpandedDistances::pay(points_.rows() / 2, count, points_.cols()))
+      expanded.emplace().assign(wide_centers().view(), team_);
     const Blocks tasks = expanded ? Blocks{points_.rows(), ExpandedDistances::kBlockRows} : blocks(4);
     team_.for_blocks(tasks, [&](std::size_t begin, std::size_t end, std::size_t worker) {
       Scratch& scratch = scratches[worker];
@@ -66,7 +71,8 @@ class DistanceQuery : Query {
       const auto fill = [&](T* to) {
         const auto rows = points_.block(begin, end, scratch.copied);
         if constexpr (std::is_same_v<T, double>) {
-          if (expanded && expanded->write(rows, is_cosine_, to, scratch.expanded, team_)) return;
+          if (expanded && expanded->write_squares(rows, {0, count}, to, count, scratch.expanded, team_))
+            return take_distances(to, rows.count * count, to);
         }
         if (!simd::kernels<simd::CenterKernels<T>>().distances(rows, centers, is_cosine_,
                                                                scratch.lanes.data(), to))

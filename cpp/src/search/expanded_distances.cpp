@@ -1,11 +1,10 @@
 #include "search/expanded_distances.hpp"
 
 #include <algorithm>
-#include <cmath>
 
 #include "core/checks.hpp"
 #include "core/floats.hpp"
-#include "search/pair_tiles.hpp"
+#include "search/panels.hpp"
 #include "search/sample.hpp"
 #include "simd/center_kernels.hpp"
 #include "simd/pair_kernels.hpp"
@@ -19,19 +18,21 @@ constexpr double kUnderflow = 1e-280;
 
 }  // namespace
 
-ExpandedDistances::ExpandedDistances(const Matrix<double>& centers, Team& team)
-    : centers_(centers),
-      origin_(middle_of(centers)),
-      panels_(round_up(centers.rows, simd::kPanelRows) * centers.cols),
-      norms_(centers.rows) {
+void ExpandedDistances::assign(const MatrixView<double>& points, Team& team) {
+  points_ = points;
+  origin_ = middle_of(points);
+  panels_.resize(round_up(points.rows, simd::kPanelRows) * points.cols);
+  norms_.resize(points.rows);
   PerWorker<Scratch> scratches(team.size());
-  team.for_blocks({centers.rows, simd::kPanelRows},
-                  [&](std::size_t begin, std::size_t end, std::size_t worker) {
-                    const MatrixView<double> moved =
-                        move(simd::pick_all(centers.view().slice(begin, end)), scratches[worker]);
-                    pack_panel(moved.data, moved.rows, moved.cols, &panels_[begin * centers.cols]);
-                    std::copy_n(scratches[worker].norms.data(), moved.rows, &norms_[begin]);
-                  });
+  const Blocks blocks{points.rows, round_up(rows_per_task(4 * points.cols), simd::kPanelRows)};
+  team.for_blocks(blocks, [&](std::size_t begin, std::size_t end, std::size_t worker) {
+    for (; begin < end; begin += simd::kPanelRows) {
+      const MatrixView<double> moved = move(
+          simd::pick_all(points.slice(begin, std::min(end, begin + simd::kPanelRows))), scratches[worker]);
+      pack_panel(moved.data, moved.rows, moved.cols, &panels_[begin * points.cols]);
+      std::copy_n(scratches[worker].norms.data(), moved.rows, &norms_[begin]);
+    }
+  });
 }
 
 MatrixView<double> ExpandedDistances::move(const simd::PickedRows<double>& rows, Scratch& scratch) const {
@@ -48,49 +49,45 @@ MatrixView<double> ExpandedDistances::move(const simd::PickedRows<double>& rows,
   return {scratch.moved.data(), rows.count, rows.cols};
 }
 
-bool ExpandedDistances::write(const simd::PickedRows<double>& rows, bool half_squares, double* out,
-                              Scratch& scratch, Team& team) const {
-  const std::size_t count = centers_.rows;
-  const MatrixView<double> moved = move(rows, scratch);
-  const auto is_usable = [](double norm) { return norm < kLargestValue * kLargestValue; };
-  if (!std::all_of(scratch.norms.begin(), scratch.norms.end(), is_usable)) return false;
-  dots_with_panels(moved, panels_.data(), count, out, team);
+bool ExpandedDistances::write_squares(const simd::PickedRows<double>& rows, RowRange to, double* out,
+                                      std::size_t stride, Scratch& scratch, Team& team) const {
+  const std::size_t count = to.size();
+  const double* norms = &norms_[to.begin];
+  dots_with_panels(move(rows, scratch), &panels_[to.begin * points_.cols], count, out, stride, team);
 
-  scratch.rows.clear();
-  scratch.centers.clear();
+  const auto measure_listed = [&] {
+    const std::size_t pairs = scratch.rows.size();
+    scratch.squares.resize(pairs);
+    simd::kernels<simd::CenterKernels<double>>().squared_to_own(
+        simd::pick_from(rows, scratch.rows.data(), pairs), points_.row(to.begin), scratch.points.data(),
+        scratch.squares.data());
+    for (std::size_t pair = 0; pair < pairs; ++pair)
+      out[scratch.rows[pair] * stride + scratch.points[pair]] = scratch.squares[pair];
+    scratch.rows.clear();
+    scratch.points.clear();
+    team.poll();
+  };
   for (std::uint32_t i = 0; i < rows.count; ++i) {
-    double* squares = out + i * count;
+    double* squares = out + i * stride;
     const double own = scratch.norms[i];
     const auto margin = [&](std::size_t c) {
-      return squares[c] - ((own + norms_[c]) * kLeastShare + kUnderflow);
+      return squares[c] - ((own + norms[c]) * kLeastShare + kUnderflow);
     };
     std::int64_t signs = 0;  // Integer arithmetic vectorises on any processor.
     for (std::size_t c = 0; c < count; ++c) {
-      squares[c] = own + norms_[c] - 2 * squares[c];
+      squares[c] = own + norms[c] - 2 * squares[c];
       signs |= bit_cast<std::int64_t>(margin(c));
     }
     for (std::size_t c = 0; signs < 0 && c < count; ++c) {
       if (margin(c) >= 0) continue;
       scratch.rows.push_back(i);
-      scratch.centers.push_back(static_cast<std::int32_t>(c));
+      scratch.points.push_back(static_cast<std::int32_t>(c));
     }
+    if (scratch.rows.size() > rows_per_task(rows.cols)) measure_listed();
   }
-  const std::size_t again = scratch.rows.size();
-  if (again > rows.count * count / 4) return false;
-  scratch.squares.resize(again);
-  simd::kernels<simd::CenterKernels<double>>().squared_to_own(
-      simd::pick_from(rows, scratch.rows.data(), again), centers_.values.data(), scratch.centers.data(),
-      scratch.squares.data());
-  for (std::size_t pair = 0; pair < again; ++pair)
-    out[scratch.rows[pair] * count + scratch.centers[pair]] = scratch.squares[pair];
-
-  double* end = out + rows.count * count;
-  if (half_squares) {
-    std::transform(out, end, out, [](double square) { return square / 2; });
-  } else {
-    std::transform(out, end, out, [](double square) { return std::sqrt(square); });
-  }
-  return true;
+  measure_listed();
+  return std::all_of(scratch.norms.begin(), scratch.norms.end(),
+                     [](double norm) { return norm < kLargestValue * kLargestValue; });
 }
 
 }  // namespace covey

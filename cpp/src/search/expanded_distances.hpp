@@ -1,4 +1,4 @@
-// Float64 distances from long rows to many centres, as ‖x‖² + ‖c‖² − 2x·c about an origin amid the centres.
+// Float64 distances from long rows to many points, as ‖x‖² + ‖c‖² − 2x·c about an origin amid the points.
 // That is half the arithmetic of direct differences. A pair whose terms cancel is measured again.
 #pragma once
 
@@ -8,6 +8,7 @@
 
 #include "core/buffer.hpp"
 #include "core/team.hpp"
+#include "covey/metric.hpp"
 #include "covey/views.hpp"
 #include "simd/picked_rows.hpp"
 
@@ -18,28 +19,28 @@ class ExpandedDistances {
   struct Scratch {
     Buffer<double> moved, norms, squares;
     Buffer<std::uint32_t> rows;
-    Buffer<std::int32_t> centers;
+    Buffer<std::int32_t> points;
   };
 
-  static bool pay(std::size_t rows, std::size_t centers, std::size_t cols) {
-    return rows >= 128 && centers >= 24 && cols >= 128;
+  static bool pay(std::size_t rows, std::size_t points, std::size_t cols) {
+    return rows >= 64 && points >= 24 && cols >= 96;
   }
-  /// So many rows stay in the second-level cache, and share each fetch of the centres.
-  static constexpr std::size_t kBlockRows = 64;
+  /// So many rows stay in the second-level cache, and share each fetch of the points.
+  static constexpr std::size_t kBlockRows = 96;
 
-  /// The centres must outlive it.
-  ExpandedDistances(const Matrix<double>& centers, Team& team);
+  /// The points are in C order, and must stay where they are.
+  void assign(const MatrixView<double>& points, Team& team);
 
-  /// Writes distances, or half their squares, as `CenterKernels::distances` does. Returns false, and leaves
-  /// the work to that kernel, if a row may hold a bad value or if too many pairs cancel.
-  bool write(const simd::PickedRows<double>& rows, bool half_squares, double* out, Scratch& scratch,
-             Team& team) const;
+  /// Writes the squared distances from each row to the points in `to`, which begins at a panel. Row i's go to
+  /// `out + i * stride`. Returns false if a row may hold a bad value.
+  bool write_squares(const simd::PickedRows<double>& rows, RowRange to, double* out, std::size_t stride,
+                     Scratch& scratch, Team& team) const;
 
  private:
   // Fills `scratch.moved` and `scratch.norms`.
   MatrixView<double> move(const simd::PickedRows<double>& rows, Scratch& scratch) const;
 
-  const Matrix<double>& centers_;
+  MatrixView<double> points_;
   std::vector<double> origin_;
   Buffer<double> panels_;
   Buffer<double> norms_;

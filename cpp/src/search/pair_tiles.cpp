@@ -2,12 +2,10 @@
 
 #include <algorithm>
 #include <cmath>
-#include <cstring>
 #include <limits>
 
 #include "core/checks.hpp"
 #include "search/row_pairs.hpp"
-#include "simd/measure_kernels.hpp"
 #include "simd/pair_kernels.hpp"
 
 namespace covey {
@@ -19,64 +17,6 @@ double checked_distance(double distance, std::size_t i, std::size_t j) {
   return distance;
 }
 
-void pack_panel(const double* rows, std::size_t count, std::size_t cols, double* panel) {
-  constexpr std::size_t kBand = 64;  // columns whose part of the panel stays in the nearest cache
-  for (std::size_t first = 0; first < cols; first += kBand) {
-    for (std::size_t lane = 0; lane < kPanelRows; lane += 2) {
-      const double* row = rows + std::min(lane, count - 1) * cols;
-      const double* next = rows + std::min(lane + 1, count - 1) * cols;
-      for (std::size_t j = first, end = std::min(cols, first + kBand); j < end; ++j) {
-        const double both[2] = {row[j], next[j]};
-        std::memcpy(panel + j * kPanelRows + lane, both, sizeof both);
-      }
-    }
-  }
-}
-
-template <class T>
-void dots_with_panels(const MatrixView<double>& rows, const double* panels, std::size_t points, T* out,
-                      Team& team) {
-  double tile[kPanelRows * kPanelRows];
-  for (std::size_t first = 0; first < points; first += kPanelRows, team.poll()) {
-    for (std::size_t begin = 0; begin < rows.rows; begin += kPanelRows) {
-      const std::size_t count = std::min(kPanelRows, rows.rows - begin);
-      simd::kernels<simd::PairKernels>().dots(rows.row(begin), count, rows.cols, panels + first * rows.cols,
-                                              tile, kPanelRows);
-      for (std::size_t i = 0; i < count; ++i) {
-        const double* dots = tile + i * kPanelRows;
-        std::transform(dots, dots + std::min(kPanelRows, points - first), out + (begin + i) * points + first,
-                       [](double dot) { return static_cast<T>(dot); });
-      }
-    }
-  }
-}
-
-template void dots_with_panels(const MatrixView<double>&, const double*, std::size_t, float*, Team&);
-template void dots_with_panels(const MatrixView<double>&, const double*, std::size_t, double*, Team&);
-
-Buffer<double> pack_panels(const MatrixView<double>& rows, Team& team) {
-  Buffer<double> panels(round_up(rows.rows, kPanelRows) * rows.cols);
-  const Blocks blocks{rows.rows, round_up(rows_per_task(4 * rows.cols), kPanelRows)};
-  team.for_blocks(blocks, [&](std::size_t begin, std::size_t end, std::size_t) {
-    for (; begin < end; begin += kPanelRows)
-      pack_panel(rows.row(begin), std::min(kPanelRows, end - begin), rows.cols, &panels[begin * rows.cols]);
-  });
-  return panels;
-}
-
-void reduced_to_panel(const Geometry& geometry, const double* rows, std::size_t count, std::size_t cols,
-                      const double* panel, double* out, std::size_t stride, Rounding rounding) {
-  const Norm norm = geometry.norm();
-  if (!geometry.has_norm() || norm == Norm::lp) {
-    return simd::kernels<simd::MeasureKernels>().from_rows(geometry.gauge(cols), rows, count, panel, out,
-                                                           stride);
-  }
-  const auto& kernels = simd::kernels<simd::PairKernels>();
-  const bool is_fused = norm == Norm::l2 && rounding == Rounding::fused;
-  (is_fused ? kernels.fused_l2 : kernels.exact[static_cast<int>(norm)])(rows, count, cols, panel, out,
-                                                                        stride);
-}
-
 PairTiles::PairTiles(const Space& from, const Space& to, Team& team, Rounding rounding)
     : from_(from), to_(to), team_(team), rounding_(rounding) {
   if (from.has_norm() && !(from.has_coordinates() && to.has_coordinates())) {
@@ -84,8 +24,14 @@ PairTiles::PairTiles(const Space& from, const Space& to, Team& team, Rounding ro
   }
 }
 
+bool PairTiles::expands(std::size_t rows, std::size_t cols) const {
+  return rounding_ == Rounding::fused && !sparse_ && from_.has_norm() && from_.norm() == Norm::l2 &&
+         ExpandedDistances::pay(rows, cols, from_.dims());
+}
+
 std::size_t PairTiles::tile_rows() const {
   if (sparse_ || from_.kind() == MetricKind::precomputed) return 16;
+  if (expands(256, 256) && from_.dims() <= 8192) return 256;  // It polls within a tile.
   const std::size_t cost = from_.dims() * (from_.norm() == Norm::lp ? 8 : 1);
   return std::clamp<std::size_t>((std::size_t{1} << 17) / cost, 4, 256);
 }
@@ -123,9 +69,18 @@ void PairTiles::from_coordinates(RowRange from, RowRange to, double* out, std::s
                                  Scratch& scratch) const {
   const std::size_t dims = from_.dims();
   scratch.from.resize(from.size() * dims);
+  from_.write_coordinates(from, scratch.from.data());
+  if (expands(from.size(), to.size())) {
+    scratch.to.resize(to.size() * dims);
+    to_.write_coordinates(to, scratch.to.data());
+    Team alone(team_.nested(1));
+    scratch.expanded.assign({scratch.to.data(), to.size(), dims}, alone);
+    scratch.expanded.write_squares(simd::pick_all(MatrixView<double>{scratch.from.data(), from.size(), dims}),
+                                   {0, to.size()}, out, stride, scratch.expanding, team_);
+    return;
+  }
   scratch.to.resize(kPanelRows * dims);
   scratch.panel.resize(kPanelRows * dims);
-  from_.write_coordinates(from, scratch.from.data());
   for (std::size_t first = 0; first < to.size(); first += kPanelRows) {
     const std::size_t count = std::min(kPanelRows, to.size() - first);
     to_.write_coordinates({to.begin + first, to.begin + first + count}, scratch.to.data());

@@ -7,16 +7,13 @@
 #include <memory>
 
 #include "core/buffer.hpp"
+#include "search/expanded_distances.hpp"
 #include "search/frame.hpp"
+#include "search/panels.hpp"
 #include "search/space.hpp"
 #include "search/sparse_tiles.hpp"
 
 namespace covey {
-
-enum class Rounding {
-  reference,  ///< the bits of `Geometry::reduced`
-  fused,      ///< squares are added with FMA, which is faster
-};
 
 /// Float64 distances under any metric, from the rows of one space to the rows of another or of the same.
 /// Both, and the team, must outlive it. Precomputed and custom distances come from `from` alone.
@@ -25,6 +22,8 @@ class PairTiles {
   /// One for each worker.
   struct Scratch {
     Buffer<double> from, to, panel, edge, tile;
+    ExpandedDistances expanded;
+    ExpandedDistances::Scratch expanding;
   };
 
   PairTiles(const Space& from, const Space& to, Team& team, Rounding rounding = Rounding::reference);
@@ -63,6 +62,7 @@ class PairTiles {
   std::size_t tile_cols() const;
 
  private:
+  bool expands(std::size_t rows, std::size_t cols) const;
   void from_coordinates(RowRange from, RowRange to, double* out, std::size_t stride, Scratch& scratch) const;
   void from_matrix(RowRange from, RowRange to, double* out, std::size_t stride) const;
   void from_function(RowRange from, RowRange to, double* out, std::size_t stride, Scratch& scratch) const;
@@ -78,22 +78,6 @@ class PairTiles {
 
 /// A custom metric's distance for rows `i` and `j`, unless it is NaN.
 double checked_distance(double distance, std::size_t i, std::size_t j);
-
-/// Lays out up to `simd::kPanelRows` rows in C order as a panel. The last row fills the spare lanes.
-void pack_panel(const double* rows, std::size_t count, std::size_t cols, double* panel);
-
-/// All the rows, which are in C order, as one panel after another.
-Buffer<double> pack_panels(const MatrixView<double>& rows, Team& team);
-
-/// Writes in C order the dot product of each row, in C order too, with each of the `points` in `panels`.
-template <class T>
-void dots_with_panels(const MatrixView<double>& rows, const double* panels, std::size_t points, T* out,
-                      Team& team);
-
-/// The reduced distances from `count` rows in C order to each point of a panel, under any built-in metric.
-void reduced_to_panel(const Geometry& geometry, const double* rows, std::size_t count, std::size_t cols,
-                      const double* panel, double* out, std::size_t stride,
-                      Rounding rounding = Rounding::reference);
 
 /// Float32 bounds on squared Euclidean distances in a frame, several times as fast as PairTiles.
 class ScreenedTiles {

@@ -7,7 +7,7 @@
 #include "core/checks.hpp"
 #include "core/rows.hpp"
 #include "search/cholesky.hpp"
-#include "search/pair_tiles.hpp"
+#include "search/panels.hpp"
 #include "search/row_pairs.hpp"
 #include "search/sample.hpp"
 #include "simd/pair_kernels.hpp"
@@ -150,7 +150,7 @@ DataView Stretch::apply(const DataView& points, Buffer<T>& storage, Team& team) 
         out[at + j] = static_cast<T>(scales_[j] * rows[at + j]);
       }
     }
-    if (!is_diagonal()) dots_with_panels({rows, count, cols}, panels_.data(), cols, out, team);
+    if (!is_diagonal()) dots_with_panels({rows, count, cols}, panels_.data(), cols, out, cols, team);
   });
   return MatrixView<T>{storage.data(), points.rows(), cols};
 }

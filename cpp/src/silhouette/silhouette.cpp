@@ -4,6 +4,8 @@
 
 #include "core/checks.hpp"
 #include "core/polling.hpp"
+#include "core/rows.hpp"
+#include "search/expanded_distances.hpp"
 #include "search/stretch.hpp"
 #include "silhouette/centroids.hpp"
 #include "silhouette/sorted_rows.hpp"
@@ -25,7 +27,9 @@ Strategy choose(const SortedRows& sorted, const Centroids& centroids, Team& team
   const auto count = static_cast<double>(sorted.clusters().count());
   const double padding =
       (1 + 8 * count / rows) * (1 + 8 * count / rows);  // Each cluster ends in a partial tile.
-  const double tile_cost = 1.2 + 48 / (static_cast<double>(sorted.dims()) + 8);
+  const bool expands = sorted.space().norm() == Norm::l2 &&
+                       ExpandedDistances::pay(sorted.clusters().rows() / 12, kPanelRows, sorted.dims());
+  const double tile_cost = (expands ? 0.75 : 1.2) + 48 / (static_cast<double>(sorted.dims()) + 8);
   const bool is_symmetric = table_fits(sorted.space(), sorted.clusters());
   const double all_pairs = rows * (is_symmetric ? std::min(padding, tile_cost) / 2 : tile_cost);
   // Every row needs two whole clusters, so up to four of them leave nothing to save.
@@ -56,7 +60,12 @@ Standings find_standings(const Space& space, const Clusters& clusters, std::opti
 std::vector<double> samples(const DataView& points, Span<std::int32_t> labels, const Metric& metric,
                             const Execution& execution, std::optional<Strategy> forced) {
   Team team(execution_for(metric, execution));
-  const Space space(points, metric, team);
+  // Tiles read each row many times, which is slow for long rows that are not contiguous.
+  DataView rows = points;
+  OptionalCopy copy;
+  check_shape(points);
+  if (points.cols() >= 32 && Geometry(metric).is_built_in()) copy.replace(rows, team);
+  const Space space(rows, metric, team);
   space.require_square();
   space.require_finite_distances(points.cols());
   require(labels.size() == points.rows(),

@@ -8,12 +8,17 @@ namespace {
 
 template <Norm N, bool Fused = false>
 struct AddDifference {
+  static constexpr size_t kRows =
+      4;  // With fewer, a panel of long rows cannot leave the second cache in time.
+
   static COVEY_INLINE Doubles add(Doubles total, Doubles points, double value) {
     return accumulate<N, Fused>(total, points - value);
   }
 };
 
 struct AddProduct {
+  static constexpr size_t kRows = 6;
+
   static COVEY_INLINE Doubles add(Doubles total, Doubles points, double value) {
     return xsimd::fma(points, Doubles(value), total);
   }
@@ -28,14 +33,12 @@ COVEY_INLINE void reduced_tile(const double* rows, size_t cols, const double* pa
     COVEY_UNROLL
     for (Doubles& total : totals) total = Doubles(0.0);
     for (size_t j = 0; j < cols; ++j) {
+      const double* column = panel + j * kPanelRows + first;
+      Doubles points[kVectors];
+      unrolled<kVectors>([&](size_t v) { points[v] = load(column + v * kLanes<double>); });
       COVEY_UNROLL
-      for (size_t v = 0; v < kVectors; ++v) {
-        const Doubles points = load(panel + j * kPanelRows + first + v * kLanes<double>);
-        COVEY_UNROLL
-        for (size_t r = 0; r < Rows; ++r) {
-          totals[r * kVectors + v] = Step::add(totals[r * kVectors + v], points, rows[r * cols + j]);
-        }
-      }
+      for (size_t i = 0; i < Rows * kVectors; ++i)
+        totals[i] = Step::add(totals[i], points[i % kVectors], rows[i / kVectors * cols + j]);
     }
     COVEY_UNROLL
     for (size_t i = 0; i < Rows * kVectors; ++i) {
@@ -46,10 +49,12 @@ COVEY_INLINE void reduced_tile(const double* rows, size_t cols, const double* pa
 
 template <class Step>
 void reduced(const double* rows, size_t count, size_t cols, const double* panel, double* out, size_t stride) {
-  constexpr size_t kRows = 4;  // With fewer, a panel of long rows cannot leave the second cache fast enough.
+  constexpr size_t kRows = Step::kRows;
   size_t i = 0;
   for (; i + kRows <= count; i += kRows)
     reduced_tile<Step, kRows>(rows + i * cols, cols, panel, out + i * stride, stride);
+  for (; kRows > 4 && i + 4 <= count; i += 4)
+    reduced_tile<Step, 4>(rows + i * cols, cols, panel, out + i * stride, stride);
   for (; i < count; ++i) reduced_tile<Step, 1>(rows + i * cols, cols, panel, out + i * stride, stride);
 }
 
