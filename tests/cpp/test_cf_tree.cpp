@@ -127,6 +127,10 @@ void for_each_case(size_t rows, const std::function<void(const Case&)>& body) {
     CAPTURE(seed);
     body(make_case(seed, rows, kCols[seed % 13], kFanOuts[seed % 5]));
   }
+  for (unsigned seed = 0; seed < static_cast<unsigned>(Kind::count); ++seed) {
+    CAPTURE(seed);
+    body(make_case(seed, rows / 2, 33, 9));  // Screens pick the seeds of a split.
+  }
   body(make_case(0, rows / 4, 2, 2));
 }
 

@@ -6,7 +6,10 @@
 namespace covey::cf {
 namespace {
 
-std::size_t first_largest(const std::vector<double>& values) {
+constexpr std::size_t kLeastScreenedColumns = 32;
+
+template <class T>
+std::size_t first_largest(const std::vector<T>& values) {
   return static_cast<std::size_t>(std::max_element(values.begin(), values.end()) - values.begin());
 }
 
@@ -14,7 +17,8 @@ std::size_t first_largest(const std::vector<double>& values) {
 
 void Siblings::read(const Nodes& nodes, Node* node) {
   kernels_ = &nodes.kernels();
-  cols_ = nodes.layout().cols;
+  layout_ = &nodes.layout();
+  cols_ = layout_->cols;
   entries_.assign(nodes.entries(node), nodes.entries(node) + node->size);
   const std::size_t length = round_up(size(), simd::kCfRun);
   distances_.resize(length);
@@ -30,12 +34,27 @@ void Siblings::read(const Nodes& nodes, Node* node) {
   }
 }
 
-const std::vector<char>& Siblings::sides(Team& team) {
+std::size_t Siblings::first_seed(Team& team) {
+  if (!layout_->in_columns && cols_ >= kLeastScreenedColumns) {
+    lower_.resize(round_up(size(), 2));
+    upper_.resize(lower_.size());
+    for (std::size_t first = 0; first < size(); first += 2) {
+      kernels_->bound_farthest(*layout_, entries_.data(), size(), first, &lower_[first], &upper_[first]);
+      if (first % simd::kCfRun == 0) poll_if_large(team);
+    }
+    const std::size_t best = first_largest(lower_);
+    const auto may_be_first = [&](float upper) { return upper >= lower_[best]; };
+    if (std::count_if(upper_.begin(), upper_.end(), may_be_first) == 1) return best;
+  }
   for (std::size_t first = 0; first < size(); first += simd::kCfRun) {
     kernels_->farthest(columns(), first, &distances_[first]);
     poll_if_large(team);
   }
-  const std::size_t seed = first_largest(distances_);
+  return first_largest(distances_);
+}
+
+const std::vector<char>& Siblings::sides(Team& team) {
+  const std::size_t seed = first_seed(team);
   kernels_->distances(columns(), mean(seed), distances_.data());
   kernels_->distances(columns(), mean(first_largest(distances_)), other_distances_.data());
   sides_.resize(size());

@@ -27,17 +27,21 @@ class Siblings {
   void list_joint_radii(std::vector<double>& out, Team& team);
 
  private:
+  // The first entry of the first of the farthest pairs. The screens of long means nearly always settle it.
+  std::size_t first_seed(Team& team);
   simd::CfColumns columns() { return {columns_.data(), distances_.size(), cols_}; }
   void poll_if_large(Team& team) const {
     if (columns_.size() > 4096) team.poll();
   }
 
   const simd::CfKernels* kernels_ = nullptr;
+  const simd::CfLayout* layout_ = nullptr;
   std::size_t cols_ = 0;
   std::vector<Entry> entries_;
   Buffer<double> means_;  // of entries without records
   Buffer<double> columns_;
   std::vector<double> distances_, other_distances_;
+  std::vector<float> lower_, upper_;
   std::vector<char> sides_;
 };
 

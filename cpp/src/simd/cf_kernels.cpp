@@ -233,8 +233,13 @@ void farthest(const CfColumns& columns, size_t first, double* out) {
   for (size_t v = 0; v < vectors; ++v) largest[v].store_unaligned(out + v * width);
 }
 
+void bound_farthest(const CfLayout& layout, const CfEntry* entries, size_t count, size_t first, float* lower,
+                    float* upper) {
+  ScreenedNodes(layout, {}).bound_farthest(entries, count, first, lower, upper);
+}
+
 constexpr CfKernels make_table() {
-  return {kLanes<float>, insert, set_record, transpose_records, distances, farthest};
+  return {kLanes<float>, insert, set_record, transpose_records, distances, farthest, bound_farthest};
 }
 
 }  // namespace

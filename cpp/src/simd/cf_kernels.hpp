@@ -90,6 +90,11 @@ struct CfKernels {
   /// For the run of kCfRun means that starts at `first`, writes each one's largest reference squared distance
   /// to a mean from `first` on.
   void (*farthest)(const CfColumns& columns, std::size_t first, double* out);
+
+  /// For entries `first` and `first + 1`, writes bounds on each one's largest squared distance to a later
+  /// entry, in the screens' scale.
+  void (*bound_farthest)(const CfLayout& layout, const CfEntry* entries, std::size_t count, std::size_t first,
+                         float* lower, float* upper);
 };
 
 COVEY_DECLARE_KERNELS(CfKernels);

@@ -38,8 +38,7 @@ class ScreenedNodes {
       values.store_aligned(scratch_.rows + turn * padded_cols() + j);
       norms = xsimd::fma(values, values, norms);
     }
-    const float norm = xsimd::reduce_add(norms);
-    margins_[turn] = norm < most_norm_ ? norm * 0x1p-29F + kUnderflow : kInfinity<float>;
+    margins_[turn] = margin_for(xsimd::reduce_add(norms));
   }
 
   // A key is a distance whose last bits are replaced by its slot, so one minimum finds both.
@@ -129,6 +128,40 @@ class ScreenedNodes {
     write(record, [&](size_t j) { return load(mean + j); });
   }
 
+  /// As CfKernels says.
+  void bound_farthest(const CfEntry* entries, size_t count, size_t first, float* lower, float* upper) const {
+    constexpr size_t kOthers = 4;
+    const auto screen = [&](size_t i) { return screen_in(entries[lesser(i, count - 1)].record, layout_); };
+    const float* rows[2] = {screen(first), screen(first + 1)};
+    float largest[2] = {};
+    float total = 0;  // which a NaN spoils
+    for (size_t next = first + 1; next < count; next += kOthers) {
+      const float* others[kOthers];
+      unrolled<kOthers>([&](size_t i) { others[i] = screen(next + i); });
+      Floats sums[2 * kOthers];
+      unrolled<2 * kOthers>([&](size_t i) { sums[i] = Floats(0.0F); });
+      for (size_t j = 0; j < padded_cols(); j += kWidth) {
+        unrolled<2 * kOthers>([&](size_t i) {
+          const Floats difference = load(rows[i % 2] + j) - load(others[i / 2] + j);
+          sums[i] = xsimd::fma(difference, difference, sums[i]);
+        });
+      }
+      unrolled<2 * kOthers>([&](size_t i) {
+        const float square = xsimd::reduce_add(sums[i]);
+        largest[i % 2] = greater(largest[i % 2], square);
+        total += square;
+      });
+    }
+    for (size_t i = 0; i < 2; ++i) {
+      Floats norms(0.0F);
+      for (size_t j = 0; j < padded_cols(); j += kWidth)
+        norms = xsimd::fma(load(rows[i] + j), load(rows[i] + j), norms);
+      const float margin = total < kOverflow ? margin_for(xsimd::reduce_add(norms)) : kInfinity<float>;
+      lower[i] = margin < kOverflow ? (largest[i] - margin) / slack_ : 0;
+      upper[i] = margin < kOverflow ? largest[i] * slack_ + margin : kInfinity<float>;
+    }
+  }
+
  private:
   static constexpr size_t kWidth = kLanes<float>;
   static constexpr size_t kTile = lesser(kWidth, kCfRun);
@@ -136,6 +169,10 @@ class ScreenedNodes {
   static constexpr std::int32_t kKeyBits = 0x7FFFFFFF;  // without the sign, which a NaN may have
   static constexpr float kUnderflow = 1e-25F;
   static constexpr float kOverflow = 1e30F;
+
+  float margin_for(float norm) const {
+    return norm < most_norm_ ? norm * 0x1p-29F + kUnderflow : kInfinity<float>;
+  }
 
   Ints kept_bits() const { return Ints(kKeyBits & ~static_cast<std::int32_t>(layout_.slot_bits)); }
 
