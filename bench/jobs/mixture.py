@@ -20,12 +20,17 @@ def log_likelihood(case: Case, weights: Any, means: Any, covariances: Any) -> fl
     terms = []
     for j, (weight, mean) in enumerate(zip(weights, means, strict=True)):
         covariance = np.asarray(covariances if kind == "tied" else covariances[j], dtype=float)
-        try:
-            factor = np.linalg.cholesky(covariance if covariance.ndim == 2 else np.eye(d) * covariance)
-        except np.linalg.LinAlgError:
-            return np.nan  # agrees with nothing, but the timing stands
-        squares = (((X - mean) @ np.linalg.inv(factor).T) ** 2).sum(axis=1)
-        terms.append(np.log(weight) - np.log(factor.diagonal()).sum() - (squares + d * np.log(2 * np.pi)) / 2)
+        if covariance.ndim == 2:
+            try:
+                factor = np.linalg.cholesky(covariance)
+            except np.linalg.LinAlgError:
+                return np.nan  # agrees with nothing, but the timing stands
+            whitened, deviations = (X - mean) @ np.linalg.inv(factor).T, factor.diagonal()
+        else:
+            deviations = np.sqrt(np.broadcast_to(covariance, d))
+            whitened = (X - mean) / deviations
+        squares = (whitened**2).sum(axis=1)
+        terms.append(np.log(weight) - np.log(deviations).sum() - (squares + d * np.log(2 * np.pi)) / 2)
     return float(np.logaddexp.reduce(terms, axis=0).mean())
 
 
