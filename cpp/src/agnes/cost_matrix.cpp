@@ -25,7 +25,8 @@ class CostTiles {
         tiles_(team.size()),
         expanding_(team.size()),
         team_(team) {
-    if (geometry.norm() == Norm::l2 && ExpandedDistances::pay(points.rows / 4, points.rows, points.cols)) {
+    if (geometry.norm() == Norm::l2 &&
+        ExpandedDistances::pay(2 * points.rows / 3, points.rows, points.cols)) {
       expanded_.emplace().assign(points, team);
     } else {
       panels_ = pack_panels(points, team);
@@ -120,15 +121,20 @@ Triangle point_costs(const Coordinates& points, Linkage linkage, Team& team) {
   team.begin_stage("distances", points.size());
   const Blocks blocks{points.size(), is_tiny(points) ? points.size() : tiles.height()};
   team.for_blocks(blocks, [&](std::size_t begin, std::size_t end, std::size_t worker) {
+    const auto fill = [&](RowRange from, RowRange to) {
+      const double* values = tiles.compute(from, to, worker);
+      for (std::size_t i = from.begin; i < from.end && i + 1 < to.end; ++i, values += kTileWidth) {
+        const std::size_t first = std::max(to.begin, i + 1);
+        tiles.fold(values + (first - to.begin), to.end - first, 1, true, costs.row(i) + first);
+      }
+    };
     for (RowRange from{begin, 0}; from.begin < end; from.begin = from.end) {
       from.end = std::min(end, from.begin + tiles.height());
-      tiles.for_columns_from(from.begin + 1, [&](RowRange to) {
-        const double* values = tiles.compute(from, to, worker);
-        for (std::size_t i = from.begin; i < from.end && i + 1 < to.end; ++i, values += kTileWidth) {
-          const std::size_t first = std::max(to.begin, i + 1);
-          tiles.fold(values + (first - to.begin), to.end - first, 1, true, costs.row(i) + first);
-        }
-      });
+      // A panel on the diagonal needs only the rows before its end.
+      std::size_t first = from.begin / kPanelRows * kPanelRows;
+      for (; first + kPanelRows < from.end; first += kPanelRows)
+        fill({from.begin, first + kPanelRows}, {first, first + kPanelRows});
+      tiles.for_columns_from(first, [&](RowRange to) { fill(from, to); });
     }
     team.advance(end - begin);
   });

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "core/fetch.hpp"
 #include "simd/linkage_kernels.hpp"
 
 namespace covey::hierarchy {
@@ -12,13 +13,6 @@ namespace {
 constexpr std::size_t kSweepShare = 40;
 constexpr std::size_t kColumnBlock = 2048;
 constexpr std::size_t kRowsAhead = 24;
-
-// The processor cannot guess the way down a column.
-void fetch([[maybe_unused]] const double* entry) {
-#if defined(__GNUC__) || defined(__clang__)
-  __builtin_prefetch(entry);
-#endif
-}
 
 }  // namespace
 

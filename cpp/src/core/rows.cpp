@@ -4,6 +4,7 @@
 #include <optional>
 #include <type_traits>
 
+#include "core/fetch.hpp"
 #include "core/machine.hpp"
 
 namespace covey {
@@ -21,12 +22,26 @@ void copy_dense(const MatrixView<T>& block, Out* out) {
     }
     return;
   }
-  // A few rows at a time, so that each cache line of a Fortran-ordered matrix is fetched once.
-  constexpr std::size_t kBand = 16;
-  for (std::size_t first = 0; first < block.rows; first += kBand) {
-    const std::size_t last = std::min(block.rows, first + kBand);
-    for (std::size_t j = 0; j < cols; ++j) {
-      for (std::size_t i = first; i < last; ++i) out[i * cols + j] = static_cast<Out>(block(i, j));
+  // Patches in which the cache lines that are read of a Fortran-ordered matrix, and those written, are used
+  // whole.
+  constexpr std::size_t kPatchRows = 64;
+  constexpr std::size_t kPatchCols = 8;
+  for (std::size_t top = 0; top < block.rows; top += kPatchRows) {
+    const std::size_t bottom = std::min(block.rows, top + kPatchRows);
+    std::size_t left = 0;
+    for (; left + kPatchCols <= cols; left += kPatchCols) {
+      for (std::size_t j = left + kPatchCols; j < std::min(cols, left + 2 * kPatchCols); ++j) {
+        for (std::size_t i = top; i < bottom; i += 64 / sizeof(T))
+          fetch(block.row(i) + static_cast<std::ptrdiff_t>(j) * block.col_stride);
+      }
+      for (std::size_t i = top; i < bottom; ++i) {
+        Out values[kPatchCols];
+        for (std::size_t j = 0; j < kPatchCols; ++j) values[j] = static_cast<Out>(block(i, left + j));
+        std::copy_n(values, kPatchCols, out + i * cols + left);
+      }
+    }
+    for (std::size_t j = left; j < cols; ++j) {
+      for (std::size_t i = top; i < bottom; ++i) out[i * cols + j] = static_cast<Out>(block(i, j));
     }
   }
 }

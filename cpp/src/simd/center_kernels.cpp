@@ -41,11 +41,6 @@ void transpose_rows(const PickedRows<From>& rows, size_t first, size_t count, To
   }
 }
 
-template <class T>
-void transpose_all(const PickedRows<T>& rows, T* out, size_t out_stride) {
-  transpose_rows(rows, 0, rows.count, out, out_stride);
-}
-
 // Whether the rows are one run of values, and so short that a few shuffles take a vector of them apart.
 template <class T>
 bool is_short_run(const PickedRows<T>& rows) {
@@ -59,6 +54,14 @@ COVEY_INLINE void fetch_rows(const PickedRows<T>& rows, size_t first, size_t cou
   for (size_t i = first; i < lesser(first + count, rows.count); ++i) {
     for (size_t j = 0; j < lesser<size_t>(rows.cols, 512 / sizeof(T)); j += 64 / sizeof(T))
       prefetch(row_at(rows, i) + j);
+  }
+}
+
+template <class T>
+void transpose_all(const PickedRows<T>& rows, T* out, size_t out_stride) {
+  for (size_t first = 0; first < rows.count; first += kMaxLanes) {
+    fetch_rows(rows, first + kMaxLanes, kMaxLanes);
+    transpose_rows(rows, first, lesser(kMaxLanes, rows.count - first), out + first, out_stride);
   }
 }
 
@@ -226,7 +229,7 @@ bool distances(const PickedRows<T>& rows, const PickedRows<T>& centers, bool hal
       }
       const PickedRows<T> by_center{band,    height,    lesser(height, rows.count - first),
                                     nullptr, band_size, band + kBand * height};
-      transpose_all(by_center, out + first * centers.count + start, centers.count);
+      transpose_rows(by_center, 0, band_size, out + first * centers.count + start, centers.count);
     }
   }
   return xsimd::reduce_add(total) < kInfinity<T> && xsimd::reduce_max(largest) > T(1e-10);
