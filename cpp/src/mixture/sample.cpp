@@ -31,12 +31,13 @@ std::size_t normals_from(Span<double> uniform, double* out) {
   constexpr std::size_t kPairs = 256;
   const auto& kernels = simd::kernels<simd::DensityKernels>();
   double scales[kPairs + simd::kMaxLanes];
+  double pairs[2 * kPairs];
   double* end = out;
   for (std::size_t first = 0; first + 1 < uniform.size(); first += 2 * kPairs) {
     std::size_t kept = 0;
     for (std::size_t i = first; i + 1 < std::min(uniform.size(), first + 2 * kPairs); i += 2) {
-      const double x = end[2 * kept + 1] = 2 * uniform[i] - 1;
-      const double y = end[2 * kept] = 2 * uniform[i + 1] - 1;
+      const double x = pairs[2 * kept + 1] = 2 * uniform[i] - 1;
+      const double y = pairs[2 * kept] = 2 * uniform[i + 1] - 1;
       const double square = scales[kept] = x * x + y * y;
       kept +=
           static_cast<std::size_t>(square < 1) & static_cast<std::size_t>(square > 0);  // no branch to miss
@@ -44,8 +45,8 @@ std::size_t normals_from(Span<double> uniform, double* out) {
     std::fill_n(scales + kept, simd::kMaxLanes, 1.0);
     kernels.polar_scales(scales, kept);
     for (std::size_t pair = 0; pair < kept; ++pair, end += 2) {
-      end[0] *= scales[pair];
-      end[1] *= scales[pair];
+      end[0] = pairs[2 * pair] * scales[pair];
+      end[1] = pairs[2 * pair + 1] * scales[pair];
     }
   }
   return static_cast<std::size_t>(end - out);
