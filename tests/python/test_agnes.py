@@ -209,3 +209,22 @@ def test_refuses_sparse_precomputed_distances():
 def test_refuses_bad_cuts(cut):
     with pytest.raises(ValueError, match=r"n_clusters|height"):
         AGNES().fit(X[:10]).cut(**cut)
+
+
+def scaled_truth_values(rows):
+    """Long rows with many tied distances, which rounding would split if their squares were expanded."""
+    return (np.random.default_rng(0).random((rows, 100)) < 0.2) * 0.1
+
+
+def test_tied_heights_of_long_rows_stay_tied():
+    X = scaled_truth_values(200)
+    heights = AGNES(linkage="single").fit(X).linkage_matrix_[:, 2]
+    assert len(np.unique(heights)) == len(np.unique(heights.round(9)))
+
+
+def test_a_long_weightless_row_joins_the_first_of_its_nearest():
+    X = scaled_truth_values(600)
+    weights = np.arange(len(X)) % 4
+    labels = AGNES(20).fit(X, sample_weight=weights).labels_
+    differing = (X[weights == 0, None] != X[weights > 0]).sum(axis=2)
+    assert_array_equal(labels[weights == 0], labels[weights > 0][differing.argmin(axis=1)])

@@ -15,6 +15,19 @@ using simd::kPanelRows;
 
 constexpr std::size_t kTileWidth = 8 * kPanelRows;
 
+// Whether a few of the points have equal distances, as on a lattice. Expanded squares would split such ties.
+bool shows_ties(const MatrixView<double>& points) {
+  constexpr std::size_t kSample = 16;
+  const auto squared = simd::kernels<simd::LinkageKernels>().squared;
+  const auto row = [&](std::size_t i) { return points.row(i * points.rows / kSample); };
+  std::vector<double> squares;
+  for (std::size_t i = 0; i < kSample; ++i) {
+    for (std::size_t j = 0; j < i; ++j) squares.push_back(squared(row(i), row(j), points.cols));
+  }
+  std::sort(squares.begin(), squares.end());
+  return std::adjacent_find(squares.begin(), squares.end()) != squares.end();
+}
+
 // Tiles of the distances between points, and the way that a linkage takes them in.
 class CostTiles {
  public:
@@ -26,7 +39,7 @@ class CostTiles {
         expanding_(team.size()),
         team_(team) {
     if (geometry.norm() == Norm::l2 &&
-        ExpandedDistances::pay(2 * points.rows / 3, points.rows, points.cols)) {
+        ExpandedDistances::pay(2 * points.rows / 3, points.rows, points.cols) && !shows_ties(points)) {
       expanded_.emplace().assign(points, team);
     } else {
       panels_ = pack_panels(points, team);
@@ -40,6 +53,7 @@ class CostTiles {
 
   /// Few columns want a tile in the first cache, and many want each panel to serve many rows.
   std::size_t height() const {
+    if (points_.cols > 32768) return 16;  // A panel must not outlast the wait for a poll.
     return std::clamp<std::size_t>(round_up(points_.cols / 2, expanded_ ? 48 : 16), 16, 96);
   }
 

@@ -22,8 +22,9 @@ class ExpandedDistances {
     Buffer<std::int32_t> points;
   };
 
+  /// Beyond the most columns, a block of rows would take too much memory, and too long between polls.
   static bool pay(std::size_t rows, std::size_t points, std::size_t cols) {
-    return rows >= 64 && points >= 24 && cols >= 96;
+    return rows >= 64 && points >= 24 && cols >= 96 && cols <= 16384;
   }
   /// So many rows stay in the second-level cache, and share each fetch of the points.
   static constexpr std::size_t kBlockRows = 96;

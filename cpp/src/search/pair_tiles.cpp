@@ -25,13 +25,14 @@ PairTiles::PairTiles(const Space& from, const Space& to, Team& team, Rounding ro
 }
 
 bool PairTiles::expands(std::size_t rows, std::size_t cols) const {
-  return rounding_ == Rounding::fused && !sparse_ && from_.has_norm() && from_.norm() == Norm::l2 &&
-         ExpandedDistances::pay(rows, cols, from_.dims());
+  constexpr std::size_t kMostDims = 2048;  // A worker holds four copies of a tile's side: 16 MB.
+  return rounding_ == Rounding::expanded && from_.dims() <= kMostDims && !sparse_ && from_.has_norm() &&
+         from_.norm() == Norm::l2 && ExpandedDistances::pay(rows, cols, from_.dims());
 }
 
 std::size_t PairTiles::tile_rows() const {
   if (sparse_ || from_.kind() == MetricKind::precomputed) return 16;
-  if (expands(256, 256) && from_.dims() <= 8192) return 256;  // It polls within a tile.
+  if (expands(256, 256)) return 256;  // It polls within a tile.
   const std::size_t cost = from_.dims() * (from_.norm() == Norm::lp ? 8 : 1);
   return std::clamp<std::size_t>((std::size_t{1} << 17) / cost, 4, 256);
 }

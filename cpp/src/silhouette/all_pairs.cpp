@@ -136,7 +136,7 @@ Standings from_each_pair(const SortedRows& sorted, Team& team) {
 }
 
 Standings from_each_tile(const Space& space, const Clusters& clusters, Team& team) {
-  const PairTiles tiles(space, space, team, Rounding::fused);
+  const PairTiles tiles(space, space, team, Rounding::expanded);
   SumTable table(clusters, team);
   PerWorker<Band> bands(team.size(), Band(space, tiles, clusters, team));
   const std::size_t least = space.metric().is_thread_safe && space.metric().distances ? kCustomTile : 64;
@@ -157,7 +157,7 @@ Standings from_each_tile(const Space& space, const Clusters& clusters, Team& tea
 }
 
 Standings from_whole_rows(const Space& space, const Clusters& clusters, Team& team) {
-  const PairTiles tiles(space, space, team, Rounding::fused);
+  const PairTiles tiles(space, space, team, Rounding::expanded);
   Standings standings(space.rows());
   PerWorker<Band> bands(team.size(), Band(space, tiles, clusters, team));
   team.for_blocks(

@@ -52,7 +52,13 @@ Standings find_standings(const Space& space, const Clusters& clusters, std::opti
     if (strategy == Strategy::each_pair) return from_each_pair(sorted, team);
   }
   const bool is_symmetric = strategy ? strategy == Strategy::each_tile : table_fits(space, clusters);
-  return (is_symmetric ? from_each_tile : from_whole_rows)(space, clusters, team);
+  const auto from_tiles = is_symmetric ? from_each_tile : from_whole_rows;
+  if (!space.is_built_in() || space.dims() < 32) return from_tiles(space, clusters, team);
+  // Tiles read each row many times, which is slow for long rows that are not contiguous.
+  DataView rows = space.points();
+  OptionalCopy copy;
+  copy.replace(rows, team);
+  return from_tiles(Space(rows, space.metric(), team), clusters, team);
 }
 
 }  // namespace
@@ -60,12 +66,7 @@ Standings find_standings(const Space& space, const Clusters& clusters, std::opti
 std::vector<double> samples(const DataView& points, Span<std::int32_t> labels, const Metric& metric,
                             const Execution& execution, std::optional<Strategy> forced) {
   Team team(execution_for(metric, execution));
-  // Tiles read each row many times, which is slow for long rows that are not contiguous.
-  DataView rows = points;
-  OptionalCopy copy;
-  check_shape(points);
-  if (points.cols() >= 32 && Geometry(metric).is_built_in()) copy.replace(rows, team);
-  const Space space(rows, metric, team);
+  const Space space(points, metric, team);
   space.require_square();
   space.require_finite_distances(points.cols());
   require(labels.size() == points.rows(),
