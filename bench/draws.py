@@ -213,6 +213,7 @@ def draw(seed: int, number: int, scale: float, native: bool) -> Row:
         stored = 300 if source == "words" else d
         if source == "geonames_west" and call.job in (dbscan.FIT, dbscan.PREDICT):
             metric = params["metric"] = "haversine"
+            params.pop("p", None)
         least_rows = max(ROWS[0], 4 * k if {"k", "prototypes"} & set(params) else 0)
         sizes = [
             n
