@@ -15,14 +15,16 @@ namespace covey::hierarchy {
 namespace {
 
 // Up to this many clusters a matrix stays in the cache, where reading its columns is cheap.
-constexpr std::size_t kMostInCache = 2200;
+constexpr std::size_t kMostInCache = 1100;
+// The same for Prim's algorithm on given distances, which only reads them.
+constexpr std::size_t kMostReadInPlace = 1700;
 
 std::vector<Merge> merge_rows(Distances& distances, std::vector<double> weights, const AgnesOptions& options,
                               Team& team) {
   if (options.linkage == Linkage::single) {
     const std::vector<const double*> rows = distances.rows_in_place();
     if (options.strategy == AgnesStrategy::matrix ||
-        distances.size() > (rows.empty() ? kMostForPrim : kMostInCache))
+        distances.size() > (rows.empty() ? kMostForPrim : kMostReadInPlace))
       return span_by_insertion(distances, team);
     if (!rows.empty()) return span_by_prim(rows.data(), rows.size(), team);
   }
