@@ -98,8 +98,8 @@ class CenterUpdate {
 bool boxes_pay(const LloydJob& job, std::size_t centers) {
   const std::size_t rows = job.points.rows();
   const std::size_t cols = job.points.cols();
-  return cols <= kMostBoxColumns && job.points.scales == nullptr && job.max_iter >= 5 && centers > 2 &&
-         rows >= 2048 && rows / centers >= (cols < 3 ? 32 : 256) &&
+  return cols <= kMostBoxColumns && job.points.scales == nullptr && job.max_iter >= 5 &&
+         centers > (cols < 3 ? 2 : 6) && rows >= 2048 && rows / centers >= (cols < 3 ? 32 : 256) &&
          rows <= std::numeric_limits<std::int32_t>::max();
 }
 
