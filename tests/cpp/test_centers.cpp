@@ -182,4 +182,14 @@ TEST_CASE("a query refuses centres that do not suit it") {
   CHECK_THROWS_AS(covey::nearest_centers(points, Matrix<double>(0, 2)), std::invalid_argument);
   centers(1, 1) = std::numeric_limits<double>::infinity();
   CHECK_THROWS_AS(covey::nearest_centers(points, centers), std::invalid_argument);
+
+  const std::vector<std::int32_t> starts{0, 0};
+  const covey::CsrView<double, std::int32_t> sparse{nullptr, nullptr, starts.data(), 1, 2};
+  double out[2];
+  for (const double bad : {std::numeric_limits<double>::quiet_NaN(), 1.1e135}) {
+    centers(1, 1) = bad;
+    CHECK_THROWS_AS(covey::nearest_centers(sparse, centers), std::invalid_argument);
+    CHECK_THROWS_AS(covey::inertia(sparse, centers), std::invalid_argument);
+    CHECK_THROWS_AS(covey::center_distances(sparse, centers, out), std::invalid_argument);
+  }
 }

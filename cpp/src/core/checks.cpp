@@ -153,9 +153,13 @@ void check_points(const DataView& points, Team& team) {
   check_values(points, team);
 }
 
-void check_matrix(const DataView& matrix, const char* name) {
+void check_matrix_shape(const DataView& matrix, const char* name) {
   require(matrix.rows() > 0 && matrix.cols() > 0, name, " must have at least one row and one column.");
   require(points_at_memory(matrix), "The view of ", name, " has rows and columns, but a null pointer.");
+}
+
+void check_matrix(const DataView& matrix, const char* name) {
+  check_matrix_shape(matrix, name);
   matrix.visit([&](const auto& view) {
     if (all_usable(view)) return;
     const auto [row, column] = first_bad_value(view, 0);

@@ -43,6 +43,8 @@ void check_points(const DataView& points, Team& team);
 
 /// Checks a small dense matrix that is not the points, such as centres. Errors call it `name`.
 void check_matrix(const DataView& matrix, const char* name);
+/// The same, without reading its values.
+void check_matrix_shape(const DataView& matrix, const char* name);
 
 /// The same, returning a float64 copy.
 Matrix<double> checked_copy(const DataView& matrix, const char* name);

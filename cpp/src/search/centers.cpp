@@ -48,8 +48,7 @@ class LabelQuery : Query {
 
   double inertia(Span<double> sample_weight) {
     const Weights weights(sample_weight, points_.rows());
-    if (points_.data.is_sparse() && centers_.rows() <= 4)
-      return inertia_of_sparse(weights) / (is_cosine_ ? 2 : 1);
+    if (points_.data.is_sparse()) return inertia_of_sparse(weights) / (is_cosine_ ? 2 : 1);
     const CenterDistances distances(points_, wide_centers(), team_);
     PerWorker<CenterDistances::Scratch> scratches(team_.size());
     if (has_few_long_centers()) return inertia_without_labels(distances, weights) / (is_cosine_ ? 2 : 1);
@@ -72,7 +71,7 @@ class LabelQuery : Query {
   }
 
   bool has_few_long_centers() const {
-    return centers_.rows() <= 4 && points_.cols() >= 32 && !points_.data.is_sparse() &&
+    return centers_.rows() <= 4 && points_.cols() >= 32 &&
            points_.data.visit([](const auto& view) { return view.has_contiguous_rows(); });
   }
 
@@ -101,27 +100,37 @@ class LabelQuery : Query {
     return sum;
   }
 
-  // The same for sparse rows, which meet all of a few centres in one pass.
+  // Sparse rows meet all of a few centres in one pass, and are labelled first if there are more.
   double inertia_of_sparse(const Weights& weights) {
-    SparseCenters centers(centers_, SparseCenters::Use::distances);
-    centers.refresh(points_.rows() * points_.values_per_row(), team_);
-    return team_.sum(blocks(1), [&](std::size_t begin, std::size_t end, std::size_t) {
-      SparseRow stored;
-      Buffer<double> squares;
-      Buffer<double> least(end - begin);
-      for (std::size_t row = begin; row < end; ++row) {
-        points_.read(row, stored);
-        centers.to_all(stored, squares);
-        least[row - begin] = *std::min_element(squares.data(), squares.data() + centers_.rows());
+    const bool are_few = centers_.rows() <= 4;
+    const SparseCenters centers =
+        sparse_centers(are_few ? SparseCenters::Use::distances : SparseCenters::Use::labels);
+    PerWorker<SparseCenters::Scratch> scratches(team_.size());
+    std::vector<double> parts(tasks().number());
+    for_each_sparse_batch(are_few ? nullptr : &centers, [&](std::size_t first, std::size_t count,
+                                                            const std::int32_t* labels, std::size_t block,
+                                                            std::size_t worker) {
+      SparseCenters::Scratch& scratch = scratches[worker];
+      double least[kBatchRows];
+      for (std::size_t i = 0; i < count; ++i) {
+        points_.read(first + i, scratch.row);
+        if (are_few) centers.to_all(scratch.row, scratch.squares);
+        least[i] = are_few
+                       ? *std::min_element(scratch.squares.data(), scratch.squares.data() + centers_.rows())
+                       : centers.to_one(scratch.row, labels[i]);
       }
-      return weights.weighted_sum(least.data(), begin, end);
+      parts[block] += weights.weighted_sum(least, first, first + count);
     });
+    return std::accumulate(parts.begin(), parts.end(), 0.0);
   }
 
   // Calls `use(first, count, labels, block, worker)` for each batch of rows, in order within a block.
   template <class Use>
   void for_each_batch(const Use& use) {
-    if (points_.data.is_sparse()) return label_sparse(use);
+    if (points_.data.is_sparse()) {
+      const SparseCenters centers = sparse_centers(SparseCenters::Use::labels);
+      return for_each_sparse_batch(&centers, use);
+    }
     if (cells_) return label_in_cells(use);
     with_value_type(points_.data, [&](auto zero) {
       return points_.rows() <= kFewRows ? label_few<decltype(zero)>(use) : label_dense<decltype(zero)>(use);
@@ -228,10 +237,9 @@ class LabelQuery : Query {
     if (!all_usable) check_values(points_.data, team_);
   }
 
+  // Without `centers`, the labels mean nothing.
   template <class Use>
-  void label_sparse(const Use& use) {
-    SparseCenters centers(centers_, SparseCenters::Use::labels);
-    centers.refresh(points_.rows() * points_.values_per_row(), team_);
+  void for_each_sparse_batch(const SparseCenters* centers, const Use& use) {
     PerWorker<SparseCenters::Scratch> scratches(team_.size());
     std::uint32_t every[kBatchRows];
     std::iota(every, every + kBatchRows, 0);
@@ -241,7 +249,8 @@ class LabelQuery : Query {
       double leads[kBatchRows];
       for (std::size_t first = cut.begin(block); first < cut.end(block); first += kBatchRows) {
         const std::size_t count = std::min(kBatchRows, cut.end(block) - first);
-        centers.label(points_, first, {every, count}, labels, leads, scratches[worker]);
+        if (centers != nullptr)
+          centers->label(points_, first, {every, count}, labels, leads, scratches[worker]);
         use(first, count, labels, block, worker);
       }
     });

@@ -35,8 +35,7 @@ class DistanceQuery : Query {
 
   template <class Out>
   void sparse_distances(Out* out) {
-    SparseCenters centers(centers_, SparseCenters::Use::distances);
-    centers.refresh(points_.rows() * points_.values_per_row(), team_);
+    const SparseCenters centers = sparse_centers(SparseCenters::Use::distances);
     const std::size_t count = centers_.rows();
     team_.for_blocks(blocks(1), [&](std::size_t begin, std::size_t end, std::size_t) {
       SparseRow stored;

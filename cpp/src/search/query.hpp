@@ -9,6 +9,7 @@
 #include "core/team.hpp"
 #include "covey/centers.hpp"
 #include "search/points.hpp"
+#include "search/sparse_centers.hpp"
 
 namespace covey {
 
@@ -31,6 +32,12 @@ class Query {
     return wide_;
   }
 
+  SparseCenters sparse_centers(SparseCenters::Use use) {
+    SparseCenters centers(centers_, use);
+    centers.refresh(points_.rows() * points_.values_per_row(), team_);
+    return centers;
+  }
+
   /// `cost` is that of a distance, relative to the screen's.
   Blocks blocks(std::size_t cost) const {
     const std::size_t per_row = (points_.values_per_row() + 8) * (cost * centers_.rows() + 32) / 16;
@@ -45,7 +52,8 @@ class Query {
  private:
   static DataView checked(const DataView& data, const DataView& centers) {
     check_shape(data);
-    check_matrix(centers, "cluster_centers_");
+    // Against sparse rows, a pass over the centres is much of the work, and SparseCenters makes one anyway.
+    (data.is_sparse() ? check_matrix_shape : check_matrix)(centers, "cluster_centers_");
     check_same_columns(data, centers);
     require(centers.rows() <= std::numeric_limits<std::int32_t>::max(), "There are too many centres.");
     return centers;

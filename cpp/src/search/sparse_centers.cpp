@@ -4,6 +4,7 @@
 #include <limits>
 #include <numeric>
 
+#include "core/checks.hpp"
 #include "core/floats.hpp"
 #include "core/rows.hpp"
 #include "simd/sparse_kernels.hpp"
@@ -34,6 +35,8 @@ void SparseCenters::refresh(std::size_t values_to_come, Team& team) {
       simd::kernels<simd::CenterKernels<T>>().squared_to_own(simd::pick_all(view.slice(begin, end)),
                                                              zeros.data(), nullptr, norms_.data() + begin);
     });
+    if (!(std::accumulate(norms_.begin(), norms_.end(), 0.0) < kLargestValue * kLargestValue))
+      check_matrix(centers_, "cluster_centers_");
     if (values_to_come <= cols) return;
     const MatrixView<T> transposed{view.data, cols, count, 1, view.row_stride};
     const auto fill = [&](auto& copy) {
@@ -67,10 +70,12 @@ const SparseCenters::Support& SparseCenters::support_of(std::size_t center) cons
   Support& support = supports_[center];
   std::call_once(support.listed, [&] {
     centers_.visit([&](const auto& view) {
-      for (std::size_t j = 0; j < view.cols; ++j) {
-        const double value = view.row(center)[j];
-        if (value == 0) continue;
-        support.columns.push_back(j);
+      const auto* values = view.row(center);
+      const auto* end = values + view.cols;
+      const auto is_stored = [](double value) { return value != 0; };
+      for (const auto* at = values; (at = std::find_if(at, end, is_stored)) != end; ++at) {
+        const double value = *at;
+        support.columns.push_back(static_cast<std::size_t>(at - values));
         support.norm.add(value * value);
       }
     });

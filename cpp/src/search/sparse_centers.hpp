@@ -28,8 +28,8 @@ class SparseCenters {
   /// `centers` has contiguous rows, and must outlive this.
   SparseCenters(const DataView& centers, Use use) : centers_(centers), use_(use) {}
 
-  /// Takes in the centres' present values. `values_to_come` is about how many stored values will be held
-  /// against all the centres: for enough of them, a transposed copy of the centres pays.
+  /// Takes in the centres' present values, and refuses bad ones. `values_to_come` is about how many stored
+  /// values will be held against all the centres: for enough of them, a transposed copy of the centres pays.
   void refresh(std::size_t values_to_come, Team& team);
 
   double reference(const SparseRow& row, std::size_t center) const;
