@@ -107,7 +107,7 @@ def _measure(pipe: Connection, name: str, trial: Trial, budget: float) -> Outcom
     pipe.send(STARTED)
     began = time.perf_counter()
     # A first run pays for memory that the system has never handed out, so a short job always runs twice.
-    while not times or time.perf_counter() - began < budget * (1 if len(times) > 1 else 8):
+    while not times or time.perf_counter() - began < (budget if len(times) > 1 else max(8 * budget, 2)):
         result = None  # the last result is freed off the clock
         start = time.perf_counter()
         result = trial.run()
