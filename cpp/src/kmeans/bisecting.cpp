@@ -252,7 +252,12 @@ BisectingKMeansResult bisecting_kmeans(const DataView& points, const BisectingKM
   require(options.n_init >= 1, "The 'n_init' parameter must be at least 1.");
   Team team(execution);
   const LiftedWeights lifted(options.sample_weight, team);
-  const FitInput input(points, checked_weights(lifted.values(), points.rows(), options.n_clusters),
+  // Each split gathers its rows, and a scattered value costs a whole cache line. k-means++ needs the room
+  // itself.
+  DataView rows = points;
+  OptionalCopy copy;
+  if (options.init != KMeansInit::plus_plus && points.cols() >= 8) copy.replace(rows, team);
+  const FitInput input(rows, checked_weights(lifted.values(), points.rows(), options.n_clusters),
                        options.metric, false, team);
   BisectingKMeansResult result = Bisector(input, options, team).run();
   result.inertia = lifted.lowered(result.inertia);

@@ -16,8 +16,8 @@ namespace {
 // timings.
 bool is_small_model(std::size_t centers, std::size_t cols, std::size_t lanes, bool float32_rows) {
   const std::size_t even = round_up(centers, 2);
-  return float32_rows ? even * (cols + 1) <= lanes * (cols + 12)
-                      : 5 * even * (cols + 1) <= 2 * lanes * (cols + 10);
+  return float32_rows ? 2 * even * (cols + 4) <= lanes * (cols + 48)
+                      : 4 * even * (cols + 2) <= lanes * (cols + 23);
 }
 
 // It halves the multiplications, but costs a pass over each row and a little for each centre.

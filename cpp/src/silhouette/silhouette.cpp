@@ -39,11 +39,8 @@ Strategy choose(const SortedRows& sorted, const Centroids& centroids, Team& team
   return padding < tile_cost ? Strategy::each_pair : Strategy::each_tile;
 }
 
-Standings find_standings(const Space& space, const Clusters& clusters, std::optional<Strategy> strategy,
-                         Team& team) {
-  if (space.kind() == MetricKind::precomputed) return from_matrix(space.points(), clusters, team);
-  if (!strategy && (space.kind() == MetricKind::sqeuclidean || space.kind() == MetricKind::cosine))
-    return from_moments(space, clusters, team);
+Standings from_pairs(const Space& space, const Clusters& clusters, std::optional<Strategy> strategy,
+                     Team& team) {
   if (SortedRows::serves(space)) {
     const SortedRows sorted(space, clusters, team);
     const Centroids centroids(space, clusters, team);
@@ -52,13 +49,20 @@ Standings find_standings(const Space& space, const Clusters& clusters, std::opti
     if (strategy == Strategy::each_pair) return from_each_pair(sorted, team);
   }
   const bool is_symmetric = strategy ? strategy == Strategy::each_tile : table_fits(space, clusters);
-  const auto from_tiles = is_symmetric ? from_each_tile : from_whole_rows;
-  if (!space.is_built_in() || space.dims() < 32) return from_tiles(space, clusters, team);
-  // Tiles read each row many times, which is slow for long rows that are not contiguous.
+  return (is_symmetric ? from_each_tile : from_whole_rows)(space, clusters, team);
+}
+
+Standings find_standings(const Space& space, const Clusters& clusters, std::optional<Strategy> strategy,
+                         Team& team) {
+  if (space.kind() == MetricKind::precomputed) return from_matrix(space.points(), clusters, team);
+  if (!strategy && (space.kind() == MetricKind::sqeuclidean || space.kind() == MetricKind::cosine))
+    return from_moments(space, clusters, team);
+  if (!space.is_built_in() || space.dims() < 32) return from_pairs(space, clusters, strategy, team);
+  // Rows are read many times and out of order, which is slow for long ones that are not contiguous.
   DataView rows = space.points();
   OptionalCopy copy;
   copy.replace(rows, team);
-  return from_tiles(Space(rows, space.metric(), team), clusters, team);
+  return from_pairs(Space(rows, space.metric(), team), clusters, strategy, team);
 }
 
 }  // namespace
