@@ -56,8 +56,9 @@ void check_strategies(const Matrix<double>& points, bool single, size_t count, c
   const Labels labels = slabs(points, count);
   const std::vector<double> expected = naive(points, labels, metric);
   for (const std::optional<Strategy> strategy : std::initializer_list<std::optional<Strategy>>{
-           std::nullopt, Strategy::near_clusters, Strategy::each_pair, Strategy::each_tile,
-           Strategy::whole_rows}) {
+           std::nullopt, Strategy::near_clusters, Strategy::each_pair, Strategy::expanded_squares,
+           Strategy::each_tile, Strategy::whole_rows}) {
+    if (strategy == Strategy::expanded_squares && metric.kind != MetricKind::euclidean) continue;
     CAPTURE(strategy ? static_cast<int>(*strategy) : -1);
     const auto values = covey::silhouette::samples(stored.view(), labels, metric, {}, strategy);
     CHECK(std::equal(values.begin(), values.end(), expected.begin(), expected.end(),
@@ -80,13 +81,17 @@ TEST_CASE("every silhouette strategy equals brute force on hard data") {
   }
 }
 
-TEST_CASE("every silhouette strategy equals brute force on long rows, whose squares tiles expand") {
+TEST_CASE("every silhouette strategy equals brute force on long rows") {
   size_t turn = 0;
   for (const std::string& kind : hard_points::kKinds) {
     CAPTURE(kind);
     const bool single = ++turn % 3 == 0;
     check_strategies(hard_points::make(kind, 160, 96 + turn, single), single, 3, MetricKind::euclidean);
   }
+}
+
+TEST_CASE("every silhouette strategy equals brute force over blocks of several tiles") {
+  check_strategies(hard_points::make("islands", 900, 5, false), false, 11, MetricKind::euclidean);
 }
 
 TEST_CASE("every silhouette strategy equals brute force under each metric") {
@@ -101,7 +106,8 @@ TEST_CASE("every silhouette strategy equals brute force under each metric") {
 TEST_CASE("the silhouette has the same bits for any number of threads") {
   const Matrix<double> points = hard_points::make("blobs", 1100, 3, false);
   const Labels labels = slabs(points, 6);
-  for (const Strategy strategy : {Strategy::near_clusters, Strategy::each_pair, Strategy::each_tile}) {
+  for (const Strategy strategy :
+       {Strategy::near_clusters, Strategy::each_pair, Strategy::expanded_squares, Strategy::each_tile}) {
     CHECK(covey::silhouette::samples(points, labels, {}, {1, {}}, strategy) ==
           covey::silhouette::samples(points, labels, {}, {3, {}}, strategy));
   }

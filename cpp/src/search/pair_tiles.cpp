@@ -24,15 +24,8 @@ PairTiles::PairTiles(const Space& from, const Space& to, Team& team, Rounding ro
   }
 }
 
-bool PairTiles::expands(std::size_t rows, std::size_t cols) const {
-  constexpr std::size_t kMostDims = 2048;  // A worker holds four copies of a tile's side: 16 MB.
-  return rounding_ == Rounding::expanded && from_.dims() <= kMostDims && !sparse_ && from_.has_norm() &&
-         from_.norm() == Norm::l2 && ExpandedDistances::pay(rows, cols, from_.dims());
-}
-
 std::size_t PairTiles::tile_rows() const {
   if (sparse_ || from_.kind() == MetricKind::precomputed) return 16;
-  if (expands(256, 256)) return 256;  // It polls within a tile.
   const std::size_t cost = from_.dims() * (from_.norm() == Norm::lp ? 8 : 1);
   return std::clamp<std::size_t>((std::size_t{1} << 17) / cost, 4, 256);
 }
@@ -71,15 +64,6 @@ void PairTiles::from_coordinates(RowRange from, RowRange to, double* out, std::s
   const std::size_t dims = from_.dims();
   scratch.from.resize(from.size() * dims);
   from_.write_coordinates(from, scratch.from.data());
-  if (expands(from.size(), to.size())) {
-    scratch.to.resize(to.size() * dims);
-    to_.write_coordinates(to, scratch.to.data());
-    Team alone(team_.nested(1));
-    scratch.expanded.assign({scratch.to.data(), to.size(), dims}, alone);
-    scratch.expanded.write_squares(simd::pick_all(MatrixView<double>{scratch.from.data(), from.size(), dims}),
-                                   {0, to.size()}, out, stride, scratch.expanding, team_);
-    return;
-  }
   scratch.to.resize(kPanelRows * dims);
   scratch.panel.resize(kPanelRows * dims);
   for (std::size_t first = 0; first < to.size(); first += kPanelRows) {

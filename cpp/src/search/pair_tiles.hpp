@@ -7,7 +7,6 @@
 #include <memory>
 
 #include "core/buffer.hpp"
-#include "search/expanded_distances.hpp"
 #include "search/frame.hpp"
 #include "search/panels.hpp"
 #include "search/space.hpp"
@@ -22,8 +21,6 @@ class PairTiles {
   /// One for each worker.
   struct Scratch {
     Buffer<double> from, to, panel, edge, tile;
-    ExpandedDistances expanded;
-    ExpandedDistances::Scratch expanding;
   };
 
   PairTiles(const Space& from, const Space& to, Team& team, Rounding rounding = Rounding::reference);
@@ -62,7 +59,6 @@ class PairTiles {
   std::size_t tile_cols() const;
 
  private:
-  bool expands(std::size_t rows, std::size_t cols) const;
   void from_coordinates(RowRange from, RowRange to, double* out, std::size_t stride, Scratch& scratch) const;
   void from_matrix(RowRange from, RowRange to, double* out, std::size_t stride) const;
   void from_function(RowRange from, RowRange to, double* out, std::size_t stride, Scratch& scratch) const;

@@ -66,7 +66,7 @@ void reduced_to_panel(const Geometry& geometry, const double* rows, std::size_t 
                                                            stride);
   }
   const auto& kernels = simd::kernels<simd::PairKernels>();
-  const bool is_fused = norm == Norm::l2 && rounding != Rounding::reference;
+  const bool is_fused = norm == Norm::l2 && rounding == Rounding::fused;
   (is_fused ? kernels.fused_l2 : kernels.exact[static_cast<int>(norm)])(rows, count, cols, panel, out,
                                                                         stride);
 }

@@ -12,7 +12,6 @@ namespace covey {
 enum class Rounding {
   reference,  ///< the bits of `Geometry::reduced`
   fused,      ///< faster, and the same but for rounding
-  expanded,   ///< the same, but PairTiles may expand the squares of long rows, which can split exact ties
 };
 
 /// Lays out up to `simd::kPanelRows` rows in C order as a panel. The last row fills the spare lanes.

@@ -4,6 +4,7 @@
 
 #include "core/checks.hpp"
 #include "search/block_pairs.hpp"
+#include "search/expanded_distances.hpp"
 #include "search/pair_tiles.hpp"
 #include "search/row_pairs.hpp"
 #include "silhouette/sorted_rows.hpp"
@@ -135,8 +136,50 @@ Standings from_each_pair(const SortedRows& sorted, Team& team) {
   return table.standings([&](std::size_t position) { return clusters.row_at(position); }, team);
 }
 
+Standings from_expanded_squares(const SortedRows& sorted, Team& team) {
+  constexpr std::size_t kHeight = ExpandedDistances::kBlockRows;
+  static_assert(kHeight % kPanelRows == 0);
+  struct Scratch {
+    ExpandedDistances::Scratch expanding;
+    Buffer<double> tile, sums;
+  };
+  const Clusters& clusters = sorted.clusters();
+  const MatrixView<double> rows{sorted.row(0), clusters.rows(), sorted.dims()};
+  ExpandedDistances expanded;
+  expanded.assign(rows, team);
+  SumTable table(clusters, team);
+  PerWorker<Scratch> scratches(team.size());
+  // Adds to the sums of the rows in `from`, and to those of the rows in `to` that come after them.
+  const auto add = [&](RowRange from, RowRange to, Scratch& scratch) {
+    scratch.tile.resize(from.size() * to.size());
+    expanded.write_squares(simd::pick_all(rows.slice(from.begin, from.end)), to, scratch.tile.data(),
+                           to.size(), scratch.expanding, team);
+    for (double& value : scratch.tile) value = std::sqrt(value);
+    const auto at = [&](std::size_t i, std::size_t j) {
+      return scratch.tile.data() + (i - from.begin) * to.size() + (j - to.begin);
+    };
+    scratch.sums.resize(from.size());
+    clusters.for_each_run(to, [&](std::size_t cluster, RowRange run) {
+      for (std::size_t i = from.begin; i < from.end; ++i)
+        scratch.sums[i - from.begin] = std::reduce(at(i, run.begin), at(i, run.end));
+      table.add(cluster, from, scratch.sums.data());
+    });
+    const RowRange later{std::max(to.begin, from.end), to.end};
+    for (std::size_t i = from.begin; i < from.end; ++i) table.add(clusters.at(i), later, at(i, later.begin));
+  };
+  const Blocks blocks{rows.rows, std::clamp(round_up(rows.rows / 8, kHeight), kHeight, 6 * kHeight)};
+  for_each_block_pair(blocks, "measuring pairs", team,
+                      [&](RowRange first, RowRange second, std::size_t worker) {
+                        for (std::size_t begin = first.begin; begin < first.end; begin += kHeight) {
+                          add({begin, std::min(first.end, begin + kHeight)},
+                              {std::max(second.begin, begin), second.end}, scratches[worker]);
+                        }
+                      });
+  return table.standings([&](std::size_t position) { return clusters.row_at(position); }, team);
+}
+
 Standings from_each_tile(const Space& space, const Clusters& clusters, Team& team) {
-  const PairTiles tiles(space, space, team, Rounding::expanded);
+  const PairTiles tiles(space, space, team, Rounding::fused);
   SumTable table(clusters, team);
   PerWorker<Band> bands(team.size(), Band(space, tiles, clusters, team));
   const std::size_t least = space.metric().is_thread_safe && space.metric().distances ? kCustomTile : 64;
@@ -157,7 +200,7 @@ Standings from_each_tile(const Space& space, const Clusters& clusters, Team& tea
 }
 
 Standings from_whole_rows(const Space& space, const Clusters& clusters, Team& team) {
-  const PairTiles tiles(space, space, team, Rounding::expanded);
+  const PairTiles tiles(space, space, team, Rounding::fused);
   Standings standings(space.rows());
   PerWorker<Band> bands(team.size(), Band(space, tiles, clusters, team));
   team.for_blocks(

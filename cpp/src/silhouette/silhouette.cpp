@@ -27,15 +27,18 @@ Strategy choose(const SortedRows& sorted, const Centroids& centroids, Team& team
   const auto count = static_cast<double>(sorted.clusters().count());
   const double padding =
       (1 + 8 * count / rows) * (1 + 8 * count / rows);  // Each cluster ends in a partial tile.
-  const bool expands = sorted.space().norm() == Norm::l2 &&
-                       ExpandedDistances::pay(sorted.clusters().rows() / 12, kPanelRows, sorted.dims());
-  const double tile_cost = (expands ? 0.75 : 1.2) + 48 / (static_cast<double>(sorted.dims()) + 8);
+  const double tile_cost = 1.2 + 48 / (static_cast<double>(sorted.dims()) + 8);
   const bool is_symmetric = table_fits(sorted.space(), sorted.clusters());
-  const double all_pairs = rows * (is_symmetric ? std::min(padding, tile_cost) / 2 : tile_cost);
+  const bool expands = is_symmetric && sorted.space().norm() == Norm::l2 &&
+                       ExpandedDistances::pay(sorted.clusters().rows() / 4, kPanelRows, sorted.dims()) &&
+                       fits_in_memory(32 * rows * static_cast<double>(sorted.dims()));
+  const double pair_cost = expands ? tile_cost - 0.6 : std::min(padding, tile_cost);
+  const double all_pairs = rows * (is_symmetric ? pair_cost / 2 : tile_cost);
   // Every row needs two whole clusters, so up to four of them leave nothing to save.
   if (count > 4 && 1.15 * near_pairs_per_row(sorted, centroids, team) < all_pairs)
     return Strategy::near_clusters;
   if (!is_symmetric) return Strategy::whole_rows;
+  if (expands) return Strategy::expanded_squares;
   return padding < tile_cost ? Strategy::each_pair : Strategy::each_tile;
 }
 
@@ -47,6 +50,7 @@ Standings from_pairs(const Space& space, const Clusters& clusters, std::optional
     if (!strategy) strategy = choose(sorted, centroids, team);
     if (strategy == Strategy::near_clusters) return from_near_clusters(sorted, centroids, team);
     if (strategy == Strategy::each_pair) return from_each_pair(sorted, team);
+    if (strategy == Strategy::expanded_squares) return from_expanded_squares(sorted, team);
   }
   const bool is_symmetric = strategy ? strategy == Strategy::each_tile : table_fits(space, clusters);
   return (is_symmetric ? from_each_tile : from_whole_rows)(space, clusters, team);

@@ -24,7 +24,10 @@ double near_pairs_per_row(const SortedRows& sorted, const Centroids& centroids, 
 /// Measures each pair once, and keeps a sum for every row and cluster.
 Standings from_each_pair(const SortedRows& sorted, Team& team);
 
-/// The same for any metric.
+/// The same for long rows under the Euclidean metric, with half the arithmetic and a second copy of the rows.
+Standings from_expanded_squares(const SortedRows& sorted, Team& team);
+
+/// Each pair once, under any metric.
 Standings from_each_tile(const Space& space, const Clusters& clusters, Team& team);
 
 /// Measures each pair from both sides, and so needs no such table.
@@ -33,9 +36,10 @@ Standings from_whole_rows(const Space& space, const Clusters& clusters, Team& te
 /// Reads precomputed distances, which need not be symmetric.
 Standings from_matrix(const DataView& distances, const Clusters& clusters, Team& team);
 
-enum class Strategy { near_clusters, each_pair, each_tile, whole_rows };
+enum class Strategy { near_clusters, each_pair, expanded_squares, each_tile, whole_rows };
 
-/// `silhouette_samples`, for tests to force a strategy. The first two need `SortedRows::serves`.
+/// `silhouette_samples`, for tests to force a strategy. The first three need `SortedRows::serves`, and the
+/// third the Euclidean metric.
 std::vector<double> samples(const DataView& points, Span<std::int32_t> labels, const Metric& metric,
                             const Execution& execution, std::optional<Strategy> forced);
 
