@@ -40,7 +40,7 @@ class CostTiles {
         team_(team) {
     if (geometry.norm() == Norm::l2 &&
         ExpandedDistances::pay(2 * points.rows / 3, points.rows, points.cols) && !shows_ties(points)) {
-      expanded_.emplace().assign(points, team);
+      expanded_.emplace(points, team);
     } else {
       panels_ = pack_panels(points, team);
     }

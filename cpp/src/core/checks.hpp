@@ -46,7 +46,7 @@ void check_matrix(const DataView& matrix, const char* name);
 /// The same, without reading its values.
 void check_matrix_shape(const DataView& matrix, const char* name);
 
-/// The same, returning a float64 copy.
+/// `check_matrix`, returning a float64 copy.
 Matrix<double> checked_copy(const DataView& matrix, const char* name);
 
 }  // namespace covey

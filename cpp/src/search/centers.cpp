@@ -100,37 +100,39 @@ class LabelQuery : Query {
     return sum;
   }
 
-  // Sparse rows meet all of a few centres in one pass, and are labelled first if there are more.
+  // Sparse rows meet all of a few centres in one pass, which needs no label.
   double inertia_of_sparse(const Weights& weights) {
     const bool are_few = centers_.rows() <= 4;
     const SparseCenters centers =
         sparse_centers(are_few ? SparseCenters::Use::distances : SparseCenters::Use::labels);
     PerWorker<SparseCenters::Scratch> scratches(team_.size());
-    std::vector<double> parts(tasks().number());
-    for_each_sparse_batch(are_few ? nullptr : &centers, [&](std::size_t first, std::size_t count,
-                                                            const std::int32_t* labels, std::size_t block,
-                                                            std::size_t worker) {
+    return team_.sum(tasks(), [&](std::size_t begin, std::size_t end, std::size_t worker) {
       SparseCenters::Scratch& scratch = scratches[worker];
-      double least[kBatchRows];
-      for (std::size_t i = 0; i < count; ++i) {
-        points_.read(first + i, scratch.row);
-        if (are_few) centers.to_all(scratch.row, scratch.squares);
-        least[i] = are_few
-                       ? *std::min_element(scratch.squares.data(), scratch.squares.data() + centers_.rows())
-                       : centers.to_one(scratch.row, labels[i]);
+      double sum = 0;
+      for (std::size_t first = begin; first < end; first += kBatchRows) {
+        const std::size_t count = std::min(kBatchRows, end - first);
+        std::int32_t labels[kBatchRows];
+        double least[kBatchRows];
+        if (!are_few) label_sparse_batch(centers, first, count, labels, scratch);
+        for (std::size_t i = 0; i < count; ++i) {
+          points_.read(first + i, scratch.row);
+          if (are_few) {
+            centers.to_all(scratch.row, scratch.squares);
+            least[i] = *std::min_element(scratch.squares.data(), scratch.squares.data() + centers_.rows());
+          } else {
+            least[i] = centers.to_one(scratch.row, labels[i]);
+          }
+        }
+        sum += weights.weighted_sum(least, first, first + count);
       }
-      parts[block] += weights.weighted_sum(least, first, first + count);
+      return sum;
     });
-    return std::accumulate(parts.begin(), parts.end(), 0.0);
   }
 
   // Calls `use(first, count, labels, block, worker)` for each batch of rows, in order within a block.
   template <class Use>
   void for_each_batch(const Use& use) {
-    if (points_.data.is_sparse()) {
-      const SparseCenters centers = sparse_centers(SparseCenters::Use::labels);
-      return for_each_sparse_batch(&centers, use);
-    }
+    if (points_.data.is_sparse()) return label_sparse(use);
     if (cells_) return label_in_cells(use);
     with_value_type(points_.data, [&](auto zero) {
       return points_.rows() <= kFewRows ? label_few<decltype(zero)>(use) : label_dense<decltype(zero)>(use);
@@ -237,20 +239,24 @@ class LabelQuery : Query {
     if (!all_usable) check_values(points_.data, team_);
   }
 
-  // Without `centers`, the labels mean nothing.
-  template <class Use>
-  void for_each_sparse_batch(const SparseCenters* centers, const Use& use) {
-    PerWorker<SparseCenters::Scratch> scratches(team_.size());
+  void label_sparse_batch(const SparseCenters& centers, std::size_t first, std::size_t count,
+                          std::int32_t* labels, SparseCenters::Scratch& scratch) const {
     std::uint32_t every[kBatchRows];
-    std::iota(every, every + kBatchRows, 0);
+    double leads[kBatchRows];
+    std::iota(every, every + count, 0);
+    centers.label(points_, first, {every, count}, labels, leads, scratch);
+  }
+
+  template <class Use>
+  void label_sparse(const Use& use) {
+    const SparseCenters centers = sparse_centers(SparseCenters::Use::labels);
+    PerWorker<SparseCenters::Scratch> scratches(team_.size());
     const Blocks cut = tasks();
     team_.for_each(cut.number(), [&](std::size_t block, std::size_t worker) {
       std::int32_t labels[kBatchRows];
-      double leads[kBatchRows];
       for (std::size_t first = cut.begin(block); first < cut.end(block); first += kBatchRows) {
         const std::size_t count = std::min(kBatchRows, cut.end(block) - first);
-        if (centers != nullptr)
-          centers->label(points_, first, {every, count}, labels, leads, scratches[worker]);
+        label_sparse_batch(centers, first, count, labels, scratches[worker]);
         use(first, count, labels, block, worker);
       }
     });

@@ -62,7 +62,7 @@ class DistanceQuery : Query {
     std::atomic<bool> accurate{true};
     std::optional<ExpandedDistances> expanded;
     if (std::is_same_v<T, double> && ExpandedDistances::pay(points_.rows() / 2, count, points_.cols()))
-      expanded.emplace().assign(wide_centers().view(), team_);
+      expanded.emplace(wide_centers().view(), team_);
     const Blocks tasks = expanded ? Blocks{points_.rows(), ExpandedDistances::kBlockRows} : blocks(4);
     team_.for_blocks(tasks, [&](std::size_t begin, std::size_t end, std::size_t worker) {
       Scratch& scratch = scratches[worker];

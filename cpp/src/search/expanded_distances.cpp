@@ -18,11 +18,11 @@ constexpr double kUnderflow = 1e-280;
 
 }  // namespace
 
-void ExpandedDistances::assign(const MatrixView<double>& points, Team& team) {
-  points_ = points;
-  origin_ = middle_of(points);
-  panels_.resize(round_up(points.rows, simd::kPanelRows) * points.cols);
-  norms_.resize(points.rows);
+ExpandedDistances::ExpandedDistances(const MatrixView<double>& points, Team& team)
+    : points_(points),
+      origin_(middle_of(points)),
+      panels_(round_up(points.rows, simd::kPanelRows) * points.cols),
+      norms_(points.rows) {
   PerWorker<Scratch> scratches(team.size());
   const Blocks blocks{points.rows, round_up(rows_per_task(4 * points.cols), simd::kPanelRows)};
   team.for_blocks(blocks, [&](std::size_t begin, std::size_t end, std::size_t worker) {

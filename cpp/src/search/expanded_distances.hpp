@@ -30,7 +30,7 @@ class ExpandedDistances {
   static constexpr std::size_t kBlockRows = 96;
 
   /// The points are in C order, and must stay where they are.
-  void assign(const MatrixView<double>& points, Team& team);
+  ExpandedDistances(const MatrixView<double>& points, Team& team);
 
   /// Writes the squared distances from each row to the points in `to`, which begins at a panel. Row i's go to
   /// `out + i * stride`. Returns false if a row may hold a bad value.

@@ -145,8 +145,7 @@ Standings from_expanded_squares(const SortedRows& sorted, Team& team) {
   };
   const Clusters& clusters = sorted.clusters();
   const MatrixView<double> rows{sorted.row(0), clusters.rows(), sorted.dims()};
-  ExpandedDistances expanded;
-  expanded.assign(rows, team);
+  const ExpandedDistances expanded(rows, team);
   SumTable table(clusters, team);
   PerWorker<Scratch> scratches(team.size());
   // Adds to the sums of the rows in `from`, and to those of the rows in `to` that come after them.

@@ -8,8 +8,8 @@ namespace {
 
 template <Norm N, bool Fused = false>
 struct AddDifference {
-  static constexpr size_t kRows =
-      4;  // With fewer, a panel of long rows cannot leave the second cache in time.
+  // With fewer, a panel of long rows cannot leave the second cache in time.
+  static constexpr size_t kRows = 4;
 
   static COVEY_INLINE Doubles add(Doubles total, Doubles points, double value) {
     return accumulate<N, Fused>(total, points - value);
