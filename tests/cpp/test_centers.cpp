@@ -143,22 +143,25 @@ TEST_CASE("the inertia of sparse rows agrees with that of the same rows, dense")
 }
 
 TEST_CASE("center_distances agrees with direct differences") {
-  for_each_case({{1, 1, 1}, {70, 3, 33}, {45, 37, 5}, {131, 133, 35}}, kKinds, [](const Case& data) {
-    const Matrix<double> centers = spaced_rows(data.points, data.shape.centers);
-    const Stored stored(centers, data.single);
-    Matrix<double> wide(data.shape.rows, centers.rows);
-    Matrix<float> narrow(data.shape.rows, centers.rows);
-    covey::center_distances(data.view, stored.view(), wide.values.data());
-    if (data.single) covey::center_distances(data.view, stored.view(), narrow.values.data());
-    size_t wrong = 0;
-    for (size_t i = 0; i < wide.rows; ++i) {
-      for (size_t c = 0; c < wide.cols; ++c) {
-        const double wanted = std::sqrt(squared(data.points.row(i), centers.row(c), centers.cols));
-        if (!is_close(wide(i, c), wanted) || (data.single && !is_close(narrow(i, c), wanted, 1e-5))) ++wrong;
-      }
-    }
-    CHECK(wrong == 0);
-  });
+  for_each_case(
+      {{1, 1, 1}, {70, 3, 33}, {45, 37, 5}, {131, 133, 35}, {200, 25, 17}, {140, 70, 210}, {133, 1100, 50}},
+      kKinds, [](const Case& data) {
+        const Matrix<double> centers = spaced_rows(data.points, data.shape.centers);
+        const Stored stored(centers, data.single);
+        Matrix<double> wide(data.shape.rows, centers.rows);
+        Matrix<float> narrow(data.shape.rows, centers.rows);
+        covey::center_distances(data.view, stored.view(), wide.values.data());
+        if (data.single) covey::center_distances(data.view, stored.view(), narrow.values.data());
+        size_t wrong = 0;
+        for (size_t i = 0; i < wide.rows; ++i) {
+          for (size_t c = 0; c < wide.cols; ++c) {
+            const double wanted = std::sqrt(squared(data.points.row(i), centers.row(c), centers.cols));
+            if (!is_close(wide(i, c), wanted) || (data.single && !is_close(narrow(i, c), wanted, 1e-5)))
+              ++wrong;
+          }
+        }
+        CHECK(wrong == 0);
+      });
 }
 
 TEST_CASE("a query names the first bad value, whichever thread meets one") {

@@ -105,12 +105,13 @@ Mixture fitted(const Matrix<double>& points, CovarianceType type) {
 }  // namespace
 
 TEST_CASE("a mixture's round and queries match their definitions") {
-  const std::vector<Shape> shapes = {{401, 1, 2},  {410, 2, 9}, {97, 3, 5},   {99, 4, 3},   {120, 5, 4},
-                                     {75, 6, 2},   {130, 7, 3}, {205, 8, 11}, {150, 11, 1}, {90, 13, 3},
-                                     {101, 22, 2}, {50, 33, 2}, {20, 68, 2},  {60, 9, 5},   {55, 10, 2},
-                                     {70, 12, 2},  {45, 16, 5}, {40, 19, 6}};
+  const std::vector<Shape> shapes = {
+      {401, 1, 2},  {410, 2, 9},  {97, 3, 5},  {99, 4, 3},   {120, 5, 4},  {75, 6, 2},   {130, 7, 3},
+      {205, 8, 11}, {150, 11, 1}, {90, 13, 3}, {101, 22, 2}, {50, 33, 2},  {20, 68, 2},  {60, 9, 5},
+      {55, 10, 2},  {70, 12, 2},  {45, 16, 5}, {40, 19, 6},  {203, 49, 9}, {100, 56, 3}, {130, 270, 19}};
   for_each_case(shapes, {"blobs", "uniform"}, [](const Case& data) {
     for (const CovarianceType type : kTypes) {
+      if (data.shape.cols > 68 && (type == CovarianceType::full || type == CovarianceType::tied)) continue;
       CAPTURE(type);
       covey::GaussianMixtureOptions options;
       options.n_components = data.shape.centers;
@@ -138,6 +139,42 @@ TEST_CASE("a mixture's round and queries match their definitions") {
       options.max_iter = 1;
       options.warm_start = &start.model;
       CHECK(update_error(data, wanted.shares, covey::gaussian_mixture(data.view, options).model) < 1e-10);
+    }
+  });
+}
+
+TEST_CASE("screening the components changes no bit of a query") {
+  for_each_case({{200, 48, 40}, {150, 67, 9}, {110, 300, 53}}, kKinds, [](const Case& data) {
+    const size_t cols = data.shape.cols;
+    const size_t count = data.shape.centers;
+    for (const CovarianceType type : {CovarianceType::diag, CovarianceType::spherical}) {
+      CAPTURE(type);
+      Mixture model;
+      model.covariance_type = type;
+      model.means = spaced_rows(data.points, count);
+      model.weights.assign(count, 1 / static_cast<double>(count - 1));
+      model.weights[2] = 0;
+      const double unit = data.kind == "tiny" || data.kind == "huge" ? std::abs(data.points(0, 0)) : 1;
+      for (size_t i = 0; i < count * (type == CovarianceType::diag ? cols : 1); ++i) {
+        const double deviation = unit * (data.kind == "near ties" ? 0.1 : std::pow(1.2, i * i % 13) / 8);
+        model.covariances.push_back(deviation * deviation);
+        model.precisions_cholesky.push_back(1 / deviation);
+      }
+      const auto query = [&](const covey::DataView& points) {
+        std::vector<double> values(points.rows() * (count + 1));
+        covey::mixture_probabilities(points, model, values.data());
+        covey::mixture_log_densities(points, model, &values[points.rows() * count]);
+        return std::pair(covey::mixture_labels(points, model), values);
+      };
+      const auto [labels, values] = query(data.view);
+      size_t wrong = 0;
+      for (size_t row = 0; row < data.shape.rows; ++row) {
+        const auto [label, alone] = query(data.points.view().slice(row, row + 1));  // too few to screen
+        wrong += label[0] != labels[row] ||
+                 alone.back() != values[data.shape.rows * data.shape.centers + row] ||
+                 !std::equal(alone.begin(), alone.end() - 1, &values[row * data.shape.centers]);
+      }
+      CHECK(wrong == 0);
     }
   });
 }

@@ -58,7 +58,8 @@ void check_strategies(const Matrix<double>& points, bool single, size_t count, c
   for (const std::optional<Strategy> strategy : std::initializer_list<std::optional<Strategy>>{
            std::nullopt, Strategy::near_clusters, Strategy::each_pair, Strategy::expanded_squares,
            Strategy::each_tile, Strategy::whole_rows}) {
-    if (strategy == Strategy::expanded_squares && metric.kind != MetricKind::euclidean) continue;
+    if (strategy == Strategy::expanded_squares && (metric.kind != MetricKind::euclidean || points.cols < 16))
+      continue;
     CAPTURE(strategy ? static_cast<int>(*strategy) : -1);
     const auto values = covey::silhouette::samples(stored.view(), labels, metric, {}, strategy);
     CHECK(std::equal(values.begin(), values.end(), expected.begin(), expected.end(),
@@ -91,7 +92,7 @@ TEST_CASE("every silhouette strategy equals brute force on long rows") {
 }
 
 TEST_CASE("every silhouette strategy equals brute force over blocks of several tiles") {
-  check_strategies(hard_points::make("islands", 900, 5, false), false, 11, MetricKind::euclidean);
+  check_strategies(hard_points::make("islands", 900, 17, false), false, 11, MetricKind::euclidean);
 }
 
 TEST_CASE("every silhouette strategy equals brute force under each metric") {
@@ -104,7 +105,7 @@ TEST_CASE("every silhouette strategy equals brute force under each metric") {
 }
 
 TEST_CASE("the silhouette has the same bits for any number of threads") {
-  const Matrix<double> points = hard_points::make("blobs", 1100, 3, false);
+  const Matrix<double> points = hard_points::make("blobs", 1100, 16, false);
   const Labels labels = slabs(points, 6);
   for (const Strategy strategy :
        {Strategy::near_clusters, Strategy::each_pair, Strategy::expanded_squares, Strategy::each_tile}) {

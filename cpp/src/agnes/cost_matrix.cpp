@@ -38,9 +38,9 @@ class CostTiles {
         tiles_(team.size()),
         expanding_(team.size()),
         team_(team) {
-    if (geometry.norm() == Norm::l2 &&
-        ExpandedDistances::pay(2 * points.rows / 3, points.rows, points.cols) && !shows_ties(points)) {
-      expanded_.emplace(points, team);
+    if (geometry.norm() == Norm::l2 && points.rows >= 64 && points.cols >= 48 &&
+        ExpandedDistances<double>::can_take(points.cols) && !shows_ties(points)) {
+      expanded_.emplace(points, simd::Wanted::square, team);
     } else {
       panels_ = pack_panels(points, team);
     }
@@ -54,16 +54,16 @@ class CostTiles {
   /// Few columns want a tile in the first cache, and many want each panel to serve many rows.
   std::size_t height() const {
     if (points_.cols > 32768) return 16;  // A panel must not outlast the wait for a poll.
-    return std::clamp<std::size_t>(round_up(points_.cols / 2, expanded_ ? 48 : 16), 16, 96);
+    return std::clamp<std::size_t>(round_up(points_.cols / 2, 16), 16, 96);
   }
 
-  /// Returns up to `height()` rows, `kTileWidth` apart. `to` starts at a panel.
+  /// Returns up to `height()` rows, `kTileWidth` apart. `to` starts at a panel. Only the entries with i < j
+  /// mean anything.
   const double* compute(RowRange from, RowRange to, std::size_t worker) {
     Buffer<double>& tile = tiles_[worker];
-    tile.resize(height() * kTileWidth);
+    tile.resize(height() * kTileWidth, 0.0);
     if (expanded_) {
-      expanded_->write_squares(simd::pick_all(points_.slice(from.begin, from.end)), to, tile.data(),
-                               kTileWidth, expanding_[worker], team_);
+      expanded_->write_later(from, to, tile.data(), kTileWidth, expanding_[worker], team_);
       return tile.data();
     }
     for (std::size_t first = to.begin; first < to.end; first += kPanelRows) {
@@ -93,10 +93,10 @@ class CostTiles {
   MatrixView<double> points_;
   const Geometry& geometry_;
   bool needs_arcs_;
-  std::optional<ExpandedDistances> expanded_;
+  std::optional<ExpandedDistances<double>> expanded_;
   Buffer<double> panels_;  // unless that has them
   PerWorker<Buffer<double>> tiles_;
-  PerWorker<ExpandedDistances::Scratch> expanding_;
+  PerWorker<ExpandedDistances<double>::Scratch> expanding_;
   Team& team_;
 };
 

@@ -3,21 +3,39 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 
 #include "core/buffer.hpp"
 #include "core/team.hpp"
 #include "covey/views.hpp"
+#include "search/frame.hpp"
 #include "simd/density_kernels.hpp"
 
 namespace covey {
 
+/// How rows are cut into blocks, for any instruction set and number of threads.
+struct BlockShape {
+  /// `is_by_column` says that the work on a row needs no products of one column with another.
+  BlockShape(std::size_t component_count, std::size_t cols, bool is_by_column);
+
+  std::size_t components;
+  /// Long rows stay rows. Others are laid across the lanes, as tiles.
+  bool keeps_rows;
+  std::size_t rows;
+};
+
 class RowBlock {
  public:
-  /// The rows in a block, for any instruction set and number of threads.
-  static std::size_t capacity(std::size_t components, std::size_t cols);
+  /// What a ComponentScreen works in.
+  struct ScreenScratch {
+    FramedBuffer expanded;
+    Buffer<float> bounds;
+    Buffer<std::uint32_t> promising, rows, components;
+    std::size_t resting = 0;  ///< how many more blocks to leave unscreened
+  };
 
   /// Takes rows `begin` to `end`. Returns false if one holds a value that `check_values` would refuse.
-  bool load(const DataView& points, std::size_t begin, std::size_t end, std::size_t components);
+  bool load(const DataView& points, std::size_t begin, std::size_t end, const BlockShape& shape);
 
   std::size_t count() const { return count_; }
   double& at(std::size_t component, std::size_t row) const {
@@ -31,25 +49,27 @@ class RowBlock {
   /// null or holds the weights of all the rows, which count `scale` times.
   double weigh(const double* given, double scale);
 
-  /// The rows, padded with zeros to whole vectors. They take the room of `spare_tiles`.
-  MatrixView<double> padded_rows();
+  /// The rows, padded with zeros to whole vectors. If they come from tiles, they take the room of
+  /// `spare_tiles`.
+  MatrixView<double> rows();
 
   /// Room for the tiles in other coordinates.
   simd::RowTiles spare_tiles();
 
-  std::size_t first = 0;  ///< the number of the first row
-  simd::RowTiles tiles{};
+  std::size_t first = 0;   ///< the number of the first row
+  simd::RowTiles tiles{};  ///< unless the shape keeps rows
   simd::ComponentTable table{};
   simd::Upcoming upcoming{};
   /// A row's responsibilities are its terms times its factor.
   Buffer<double> factors;
   Buffer<double> peaks;
   Buffer<double> weights;  ///< 0 for the padding
+  ScreenScratch screen;
 
  private:
   const simd::DensityKernels* kernels_ = &simd::kernels<simd::DensityKernels>();
   std::size_t count_ = 0;
-  const double* rows_in_place_ = nullptr;  // null unless they need no conversion or padding
+  const double* padded_rows_ = nullptr;  // null while there are only tiles
   Buffer<double> tile_values_, spare_values_, table_values_;
 };
 

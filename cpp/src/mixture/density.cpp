@@ -30,8 +30,10 @@ double log2_product(const double* values, std::size_t count, std::size_t stride)
 
 }  // namespace
 
-Density::Density(const MixtureView& model, Team& team)
-    : constants_(model.means.rows()), means_(components(), model.means.cols()) {
+Density::Density(const MixtureView& model, std::size_t rows, Team& team)
+    : block_shape_(model.means.rows(), model.means.cols(), !CovarianceShape(model).has_matrices),
+      constants_(model.means.rows()),
+      means_(components(), model.means.cols()) {
   copy_rows(model.means, 0, components(), means_.row(0));
   const CovarianceShape shape(model);
   const CovarianceType type = model.covariance_type;
@@ -67,6 +69,14 @@ Density::Density(const MixtureView& model, Team& team)
     score_ = kernels_.score_spherical;
     component_cost_ = cols;
   }
+  if (!block_shape_.keeps_rows) return;
+  const bool is_diag = type == CovarianceType::diag;
+  const auto& long_rows = simd::kernels<simd::LongRowKernels>();
+  long_rows_ = is_diag ? &long_rows.diag : &long_rows.spherical;
+  if (ComponentScreen::may_pay(rows, components(), cols) &&
+      !screen_.emplace(gaussians_from(0), means_.view(), is_diag, team).is_usable()) {
+    screen_.reset();
+  }
 }
 
 // Returns false, and changes nothing, if the means lie so far apart that whitened rows would lose precision.
@@ -96,7 +106,8 @@ std::size_t Density::row_cost() const {
   return whitener_.size() + components() * (component_cost_ + kExponential) + 4 * means_.cols;
 }
 
-void Density::score(RowBlock& block, Team& team) const {
+void Density::score(RowBlock& block, double reach, Team& team) const {
+  if (screen_ && screen_->score(block, reach, team)) return;
   simd::RowTiles tiles = block.tiles;
   if (!whitener_.empty()) {
     tiles = block.spare_tiles();
@@ -106,9 +117,13 @@ void Density::score(RowBlock& block, Team& team) const {
   for (std::size_t run = 0; run < runs.number(); ++run) {
     if (run > 0) team.poll();
     const std::size_t c = runs.begin(run);
-    score_(tiles, {&constants_[c], means_.row(c), &scales_[c * scale_stride_], scale_stride_},
-           {&block.at(c, 0), block.table.stride, runs.end(run) - c, tiles.rows},
-           run == 0 ? block.upcoming : simd::Upcoming{});
+    const simd::ComponentTable scores{&block.at(c, 0), block.table.stride, runs.end(run) - c, tiles.rows};
+    const simd::Upcoming upcoming = run == 0 ? block.upcoming : simd::Upcoming{};
+    if (long_rows_ != nullptr) {
+      long_rows_->score_all(simd::pick_all(block.rows()), gaussians_from(c), scores, upcoming);
+    } else {
+      score_(tiles, gaussians_from(c), scores, upcoming);
+    }
   }
 }
 

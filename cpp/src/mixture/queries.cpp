@@ -15,13 +15,17 @@
 namespace covey {
 namespace {
 
-constexpr double kLeastNormalExponent = -1021;
+// How far below its row's best a score can matter: to a probability, which stays a normal number; and to the
+// sum of up to 2³¹ terms.
+constexpr double kReachOfProbability = 1021;
+constexpr double kReachOfSum = 53 + 31;
 
 // The sum of `use(block)` over the blocks of rows, once each is scored.
 template <class Use>
-double sum_over_blocks(const DataView& points, const MixtureView& model, Team& team, const Use& use) {
-  const Density density(model, team);
-  const std::size_t block_rows = RowBlock::capacity(density.components(), points.cols());
+double sum_over_blocks(const DataView& points, const MixtureView& model, double reach, Team& team,
+                       const Use& use) {
+  const Density density(model, points.rows(), team);
+  const std::size_t block_rows = density.block_shape().rows;
   const Blocks tasks = mixture_tasks(points.rows(), block_rows, density.row_cost(), 1);
   PerWorker<RowBlock> blocks(team.size());
   std::atomic<bool> has_bad_value{false};
@@ -29,8 +33,8 @@ double sum_over_blocks(const DataView& points, const MixtureView& model, Team& t
     RowBlock& block = blocks[worker];
     double sum = 0;
     for (std::size_t first = begin; first < end && !has_bad_value; first += block_rows) {
-      if (block.load(points, first, std::min(end, first + block_rows), density.components())) {
-        density.score(block, team);
+      if (block.load(points, first, std::min(end, first + block_rows), density.block_shape())) {
+        density.score(block, reach, team);
         sum += use(block);
       } else {
         has_bad_value = true;
@@ -67,7 +71,7 @@ double count_free_parameters(const MixtureView& model) {
 std::vector<std::int32_t> most_probable_components(const DataView& points, const MixtureView& model,
                                                    Team& team) {
   std::vector<std::int32_t> labels = result_vector<std::int32_t>(points.rows(), team);
-  sum_over_blocks(points, model, team, [&](const RowBlock& block) {
+  sum_over_blocks(points, model, 0, team, [&](const RowBlock& block) {
     std::int32_t* out = &labels[block.first];
     simd::kernels<simd::DensityKernels>().find_best(block.table, block.count(), out);
     const std::int32_t* lost = std::find(out, out + block.count(), -1);
@@ -86,8 +90,8 @@ std::vector<std::int32_t> mixture_labels(const DataView& points, const MixtureVi
 void mixture_probabilities(const DataView& points, const MixtureView& model, double* out,
                            const Execution& execution) {
   Query query(points, model, execution);
-  sum_over_blocks(points, query.model, query.team, [&](RowBlock& block) {
-    block.exponentiate(kLeastNormalExponent);
+  sum_over_blocks(points, query.model, kReachOfProbability, query.team, [&](RowBlock& block) {
+    block.exponentiate(-kReachOfProbability);
     for (std::size_t i = 0; i < block.count(); ++i) {
       if (!std::isfinite(block.peaks[i])) refuse_distant_row(block.first + i);
     }
@@ -100,8 +104,8 @@ void mixture_probabilities(const DataView& points, const MixtureView& model, dou
 void mixture_log_densities(const DataView& points, const MixtureView& model, double* out,
                            const Execution& execution) {
   Query query(points, model, execution);
-  sum_over_blocks(points, query.model, query.team, [&](RowBlock& block) {
-    block.exponentiate(kLeastNormalExponent);
+  sum_over_blocks(points, query.model, kReachOfSum, query.team, [&](RowBlock& block) {
+    block.exponentiate(-kReachOfSum);
     simd::kernels<simd::DensityKernels>().finish_logarithms(block.factors.data(), block.table.rows,
                                                             block.peaks.data());
     std::copy_n(block.peaks.data(), block.count(), out + block.first);
@@ -114,8 +118,8 @@ MixtureScore mixture_score(const DataView& points, const MixtureView& model, Spa
   Query query(points, model, execution);
   const LiftedWeights lifted(sample_weight, query.team, 1);
   const Weights weights(lifted.values(), points.rows());
-  const double total = sum_over_blocks(points, query.model, query.team, [&](RowBlock& block) {
-    block.exponentiate(kLeastNormalExponent);
+  const double total = sum_over_blocks(points, query.model, kReachOfSum, query.team, [&](RowBlock& block) {
+    block.exponentiate(-kReachOfSum);
     return block.weigh(weights.from(0), 1);
   });
   MixtureScore score = score_from(model, lifted.lowered(total), lifted.lowered(weights.total()));

@@ -68,14 +68,16 @@ double Summary::total_mass() const {
 }
 
 Summary Summariser::summarise(const Mixture& model, const Anchors& anchors) {
+  const Density density(model, rows_.points.rows(), team_);
   // Far below anything that moves a component, and far above subnormal numbers, which are slow.
-  constexpr double kLeastExponent = -300;
-  const Density density(model, team_);
+  constexpr double kFarthest = 300;
+  const double least_share = *std::min_element(anchors.shares.begin(), anchors.shares.end());
+  const double reach = std::min(kFarthest, 53 - std::log2(least_share));
   const auto respond = [&](RowBlock& block) {
-    density.score(block, team_);
-    block.exponentiate(kLeastExponent);
+    density.score(block, reach, team_);
+    block.exponentiate(-reach);
   };
-  return pass(respond, density.row_cost(), anchors, 0, rows_.points.rows());
+  return pass(respond, density.block_shape(), density.row_cost(), anchors, 0, rows_.points.rows());
 }
 
 Summary Summariser::summarise(const Assign& assign, const Anchors& anchors, std::size_t begin,
@@ -87,17 +89,19 @@ Summary Summariser::summarise(const Assign& assign, const Anchors& anchors, std:
     assign(block);
   };
   const std::size_t cols = anchors.origins.cols;
-  return pass(respond, 8 * anchors.origins.rows + cols * cols, anchors, begin, end);
+  const BlockShape shape(anchors.origins.rows, cols, anchors.squares != simd::Squares::full);
+  return pass(respond, shape, 8 * anchors.origins.rows + cols * cols, anchors, begin, end);
 }
 
-Summary Summariser::pass(const std::function<void(RowBlock&)>& respond, std::size_t row_cost,
-                         const Anchors& anchors, std::size_t begin, std::size_t end) {
+Summary Summariser::pass(const std::function<void(RowBlock&)>& respond, const BlockShape& shape,
+                         std::size_t row_cost, const Anchors& anchors, std::size_t begin, std::size_t end) {
   const std::size_t components = anchors.origins.rows;
   const std::size_t cols = anchors.origins.cols;
   // Summing every row for every component is quicker than listing rows, while there is little to skip.
   const bool is_full = anchors.squares == simd::Squares::full;
-  const bool is_narrow = cols <= kernels_.most_narrow_cols || (!is_full && components <= 4);
-  const std::size_t block_rows = RowBlock::capacity(components, cols);
+  const bool is_narrow =
+      !shape.keeps_rows && (cols <= kernels_.most_narrow_cols || (!is_full && components <= 4));
+  const std::size_t block_rows = shape.rows;
   const Blocks tasks = mixture_tasks(end - begin, block_rows, row_cost, kRowsToPayForMerge);
   // A tied fit can come to need a matrix for each component after it has begun.
   if (is_full) check_memory(rows_.points, components, components, team_);
@@ -118,7 +122,7 @@ Summary Summariser::pass(const std::function<void(RowBlock&)>& respond, std::siz
     }
     const std::size_t last = begin + tasks.end(task);
     for (std::size_t first = begin + tasks.begin(task); first < last; first += block_rows) {
-      space.block.load(rows_.points, first, std::min(last, first + block_rows), components);
+      space.block.load(rows_.points, first, std::min(last, first + block_rows), shape);
       respond(space.block);
       part.log_likelihood += weigh(space.block);
       if (is_narrow) {
@@ -147,7 +151,7 @@ double Summariser::weigh(RowBlock& block) const {
 void Summariser::add_listed_rows(Workspace& space, const Anchors& anchors, Summary& summary) const {
   RowBlock& block = space.block;
   const simd::Masses masses = masses_of(block);
-  const MatrixView<double> rows = block.padded_rows();
+  const MatrixView<double> rows = block.rows();
   space.listed.resize(block.table.rows + 8);
   for (std::size_t c = 0; c < anchors.origins.rows; ++c) {
     const double least = anchors.shares[c] * std::numeric_limits<double>::epsilon();

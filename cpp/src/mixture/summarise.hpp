@@ -84,8 +84,8 @@ class Summariser {
     Buffer<std::uint32_t> listed;
   };
 
-  Summary pass(const std::function<void(RowBlock&)>& respond, std::size_t row_cost, const Anchors& anchors,
-               std::size_t begin, std::size_t end);
+  Summary pass(const std::function<void(RowBlock&)>& respond, const BlockShape& shape, std::size_t row_cost,
+               const Anchors& anchors, std::size_t begin, std::size_t end);
   double weigh(RowBlock& block) const;
   void add_listed_rows(Workspace& space, const Anchors& anchors, Summary& summary) const;
 

@@ -2,11 +2,12 @@
 #include <algorithm>
 #include <atomic>
 #include <cmath>
-#include <optional>
+#include <memory>
 
 #include "core/rows.hpp"
 #include "search/expanded_distances.hpp"
 #include "search/query.hpp"
+#include "search/sample.hpp"
 #include "search/sparse_centers.hpp"
 
 namespace covey {
@@ -48,31 +49,47 @@ class DistanceQuery : Query {
     });
   }
 
+  // Null unless expanded squares are quicker, as they are not if many pairs cancel.
+  template <class T>
+  std::unique_ptr<ExpandedDistances<T>> expanded_if_best() {
+    constexpr std::size_t kSample = 8;
+    const std::size_t count = centers_.rows();
+    if (points_.rows() < 128 || count * sizeof(T) < 64 || points_.cols() < 24 ||
+        !ExpandedDistances<T>::can_take(points_.cols()))
+      return nullptr;
+    auto expanded = std::make_unique<ExpandedDistances<T>>(
+        wide_centers().view(), is_cosine_ ? simd::Wanted::half_square : simd::Wanted::root, team_);
+    Buffer<T> rows;
+    Buffer<T> out(kSample * count);
+    typename ExpandedDistances<T>::Scratch scratch;
+    const Matrix<double> sample = points_.take(sample_rows(points_.rows(), kSample));
+    const bool pays = expanded->write(simd::pick_all(contiguous_rows(sample, 0, kSample, rows)), out.data(),
+                                      scratch, team_) &&
+                      8 * scratch.measured_again < out.size() + 8 * kSample;
+    return pays ? std::move(expanded) : nullptr;
+  }
+
   // Computes in T, and rounds to Out. False if T was too narrow, or a row is not finite.
   template <class T, class Out>
   bool dense_distances(Out* out) {
     struct Scratch {
       Buffer<T> copied, lanes, wide;
-      ExpandedDistances::Scratch expanded;
+      typename ExpandedDistances<T>::Scratch expanded;
     };
     Buffer<T> converted;
     const std::size_t count = centers_.rows();
     const simd::PickedRows<T> centers = simd::pick_all(contiguous_rows(centers_, 0, count, converted));
     PerWorker<Scratch> scratches(team_.size());
     std::atomic<bool> accurate{true};
-    std::optional<ExpandedDistances> expanded;
-    if (std::is_same_v<T, double> && ExpandedDistances::pay(points_.rows() / 2, count, points_.cols()))
-      expanded.emplace(wide_centers().view(), team_);
-    const Blocks tasks = expanded ? Blocks{points_.rows(), ExpandedDistances::kBlockRows} : blocks(4);
+    const auto expanded = expanded_if_best<T>();
+    constexpr std::size_t kBlockRows = ExpandedDistances<T>::kBlockRows;
+    const Blocks tasks = expanded ? Blocks{points_.rows(), kBlockRows} : blocks(4);
     team_.for_blocks(tasks, [&](std::size_t begin, std::size_t end, std::size_t worker) {
       Scratch& scratch = scratches[worker];
       scratch.lanes.resize(simd::center_scratch_size(points_.cols()));
       const auto fill = [&](T* to) {
         const auto rows = points_.block(begin, end, scratch.copied);
-        if constexpr (std::is_same_v<T, double>) {
-          if (expanded && expanded->write_squares(rows, {0, count}, to, count, scratch.expanded, team_))
-            return take_distances(to, rows.count * count, to);
-        }
+        if (expanded && expanded->write(rows, to, scratch.expanded, team_)) return;
         if (!simd::kernels<simd::CenterKernels<T>>().distances(rows, centers, is_cosine_,
                                                                scratch.lanes.data(), to))
           accurate = false;

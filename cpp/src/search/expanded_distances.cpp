@@ -1,93 +1,104 @@
 #include "search/expanded_distances.hpp"
 
 #include <algorithm>
+#include <atomic>
+#include <cmath>
+#include <type_traits>
 
 #include "core/checks.hpp"
-#include "core/floats.hpp"
-#include "search/panels.hpp"
+#include "core/rows.hpp"
 #include "search/sample.hpp"
 #include "simd/center_kernels.hpp"
-#include "simd/pair_kernels.hpp"
 
 namespace covey {
 namespace {
 
-// A square below this share of the two norms has lost more than six bits.
-constexpr double kLeastShare = 0x1p-6;
-constexpr double kUnderflow = 1e-280;
+template <class T>
+constexpr T by_type(double for_float, double for_double) {
+  return static_cast<T>(std::is_same_v<T, float> ? for_float : for_double);
+}
+
+// A square below this share of the two norms has lost more than three bits of a float, or six of a double.
+template <class T>
+constexpr T kLeastShare = by_type<T>(0x1p-3, 0x1p-6);
+template <class T>
+constexpr T kUnderflow = by_type<T>(1e-25, 1e-280);
+template <class T>
+constexpr T kLargestNorm = by_type<T>(1e37, kLargestValue* kLargestValue);
 
 }  // namespace
 
-ExpandedDistances::ExpandedDistances(const MatrixView<double>& points, Team& team)
+template <class T>
+ExpandedDistances<T>::ExpandedDistances(const MatrixView<double>& points, simd::Wanted wanted, Team& team)
     : points_(points),
-      origin_(middle_of(points)),
-      panels_(round_up(points.rows, simd::kPanelRows) * points.cols),
-      norms_(points.rows) {
-  PerWorker<Scratch> scratches(team.size());
-  const Blocks blocks{points.rows, round_up(rows_per_task(4 * points.cols), simd::kPanelRows)};
-  team.for_blocks(blocks, [&](std::size_t begin, std::size_t end, std::size_t worker) {
-    for (; begin < end; begin += simd::kPanelRows) {
-      const MatrixView<double> moved = move(
-          simd::pick_all(points.slice(begin, std::min(end, begin + simd::kPanelRows))), scratches[worker]);
-      pack_panel(moved.data, moved.rows, moved.cols, &panels_[begin * points.cols]);
-      std::copy_n(scratches[worker].norms.data(), moved.rows, &norms_[begin]);
-    }
+      wanted_(wanted),
+      origin_(points.cols),
+      panels_(round_up(points.rows, kernels_.lanes) * (points.cols + 1)) {
+  copy_rows(MatrixView<double>{middle_of(points).data(), 1, points.cols}, 0, 1, origin_.data());
+  std::atomic<bool> in_range{true};
+  const Blocks blocks{points.rows, round_up(rows_per_task(2 * points.cols), simd::kMaxLanes)};
+  team.for_blocks(blocks, [&](std::size_t begin, std::size_t end, std::size_t) {
+    Buffer<T> narrowed;
+    if (!kernels_.pack(simd::pick_all(contiguous_rows(points, begin, end, narrowed)), origin_.data(),
+                       kLargestNorm<T>, &panels_[begin * (points.cols + 1)]))
+      in_range = false;
   });
+  in_range_ = in_range;
 }
 
-MatrixView<double> ExpandedDistances::move(const simd::PickedRows<double>& rows, Scratch& scratch) const {
-  scratch.moved.resize(rows.count * rows.cols);
-  scratch.norms.resize(rows.count);
-  simd::kernels<simd::CenterKernels<double>>().squared_to_own(rows, origin_.data(), nullptr,
-                                                              scratch.norms.data());
-  for (std::size_t i = 0; i < rows.count; ++i) {
-    const double* row = rows.data + static_cast<std::ptrdiff_t>(i) * rows.stride;
-    const double scale = rows.scales != nullptr ? rows.scales[i] : 1;
-    std::transform(row, row + rows.cols, origin_.data(), &scratch.moved[i * rows.cols],
-                   [scale](double value, double origin) { return value * scale - origin; });
-  }
-  return {scratch.moved.data(), rows.count, rows.cols};
+template <class T>
+simd::Expansion<T> ExpandedDistances<T>::job_for(const T* left, RowRange from, RowRange to, T* out,
+                                                 std::size_t stride) const {
+  return {left,     from.begin,     from.end,      panels_.data(),
+          to.begin, to.end,         points_.cols,  left == panels_.data(),
+          wanted_,  kLeastShare<T>, kUnderflow<T>, out,
+          stride};
 }
 
-bool ExpandedDistances::write_squares(const simd::PickedRows<double>& rows, RowRange to, double* out,
-                                      std::size_t stride, Scratch& scratch, Team& team) const {
-  const std::size_t count = to.size();
-  const double* norms = &norms_[to.begin];
-  dots_with_panels(move(rows, scratch), &panels_[to.begin * points_.cols], count, out, stride, team);
-
-  const auto measure_listed = [&] {
-    const std::size_t pairs = scratch.rows.size();
+template <class T>
+template <class Row>
+void ExpandedDistances<T>::fill(const simd::PickedRows<Row>& rows, simd::Expansion<T> job, Scratch& scratch,
+                                Team& team) const {
+  const std::size_t run = points_.cols > 1024 ? 48 : 192;
+  for (const std::size_t end = job.right_end; job.right_begin < end; job.right_begin += run, team.poll()) {
+    job.right_end = std::min(end, job.right_begin + run);
+    scratch.rows.resize(rows.count * run + 1);
+    scratch.points.resize(scratch.rows.size());
+    const std::size_t pairs = kernels_.multiply(job, scratch.rows.data(), scratch.points.data());
+    scratch.measured_again += pairs;
     scratch.squares.resize(pairs);
-    simd::kernels<simd::CenterKernels<double>>().squared_to_own(
-        simd::pick_from(rows, scratch.rows.data(), pairs), points_.row(to.begin), scratch.points.data(),
-        scratch.squares.data());
-    for (std::size_t pair = 0; pair < pairs; ++pair)
-      out[scratch.rows[pair] * stride + scratch.points[pair]] = scratch.squares[pair];
-    scratch.rows.clear();
-    scratch.points.clear();
-    team.poll();
-  };
-  for (std::uint32_t i = 0; i < rows.count; ++i) {
-    double* squares = out + i * stride;
-    const double own = scratch.norms[i];
-    const auto margin = [&](std::size_t c) {
-      return squares[c] - ((own + norms[c]) * kLeastShare + kUnderflow);
-    };
-    std::int64_t signs = 0;  // Integer arithmetic vectorises on any processor.
-    for (std::size_t c = 0; c < count; ++c) {
-      squares[c] = own + norms[c] - 2 * squares[c];
-      signs |= bit_cast<std::int64_t>(margin(c));
+    simd::kernels<simd::CenterKernels<Row>>().squared_to_own(
+        simd::pick_from(rows, scratch.rows.data(), pairs), points_.row(job.right_begin),
+        scratch.points.data(), scratch.squares.data());
+    for (std::size_t pair = 0; pair < pairs; ++pair) {
+      const double square = scratch.squares[pair];
+      job.out[scratch.rows[pair] * job.stride + scratch.points[pair]] = static_cast<T>(
+          wanted_ == simd::Wanted::root ? std::sqrt(square)
+                                        : square * (wanted_ == simd::Wanted::square ? 1 : 0.5));
     }
-    for (std::size_t c = 0; signs < 0 && c < count; ++c) {
-      if (margin(c) >= 0) continue;
-      scratch.rows.push_back(i);
-      scratch.points.push_back(static_cast<std::int32_t>(c));
-    }
-    if (scratch.rows.size() > rows_per_task(rows.cols)) measure_listed();
+    job.out += job.right_end - job.right_begin;
   }
-  measure_listed();
-  return std::all_of(scratch.norms.begin(), scratch.norms.end(),
-                     [](double norm) { return norm < kLargestValue * kLargestValue; });
 }
+
+template <class T>
+bool ExpandedDistances<T>::write(const simd::PickedRows<T>& rows, T* out, Scratch& scratch,
+                                 Team& team) const {
+  scratch.panels.resize(round_up(rows.count, kernels_.lanes) * (rows.cols + 1));
+  if (!in_range_ || !kernels_.pack(rows, origin_.data(), kLargestNorm<T>, scratch.panels.data()))
+    return false;
+  fill(rows, job_for(scratch.panels.data(), {0, rows.count}, {0, points_.rows}, out, points_.rows), scratch,
+       team);
+  return true;
+}
+
+template <class T>
+void ExpandedDistances<T>::write_later(RowRange from, RowRange to, T* out, std::size_t stride,
+                                       Scratch& scratch, Team& team) const {
+  fill(simd::pick_all(points_.slice(from.begin, from.end)), job_for(panels_.data(), from, to, out, stride),
+       scratch, team);
+}
+
+template class ExpandedDistances<float>;
+template class ExpandedDistances<double>;
 
 }  // namespace covey

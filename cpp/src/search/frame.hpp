@@ -38,6 +38,7 @@ class Frame {
 
   const double* origin() const { return origin_.data(); }
   double scale() const { return scale_; }
+  simd::FrameView view() const { return {origin_.data(), float_origin_.data(), scale_}; }
   /// The length of a row in the frame: a whole number of vectors.
   std::size_t stride() const { return origin_.size(); }
 
@@ -58,8 +59,7 @@ class Frame {
   /// It writes a whole number of vectors of norms.
   template <class T>
   simd::FramedRows move_in(const simd::PickedRows<T>& rows, const simd::FramedRows& out) const {
-    simd::kernels<simd::FrameKernels<T>>().to_frame(rows, {origin_.data(), float_origin_.data(), scale_},
-                                                    out);
+    simd::kernels<simd::FrameKernels<T>>().to_frame(rows, view(), out);
     return out;
   }
 

@@ -15,9 +15,7 @@ namespace {
 // A screen fills the lanes with centres, and has more to do around the distances. The constants are fitted to
 // timings.
 bool is_small_model(std::size_t centers, std::size_t cols, std::size_t lanes, bool float32_rows) {
-  const std::size_t even = round_up(centers, 2);
-  return float32_rows ? 2 * even * (cols + 4) <= lanes * (cols + 48)
-                      : 4 * even * (cols + 2) <= lanes * (cols + 23);
+  return centers <= 256 && (centers + (float32_rows ? 2 : 4)) * (cols + 1) <= 36 * lanes;
 }
 
 // It halves the multiplications, but costs a pass over each row and a little for each centre.
@@ -84,12 +82,16 @@ std::size_t NearestCenters::batch_rows() const {
 void NearestCenters::refresh(Team& team) {
   const std::size_t cols = centers_.cols();
   if (is_small_) {
-    wide_centers_.resize(centers_.rows() * cols);
-    narrow_centers_.resize(wide_centers_.size());
-    copy_rows(centers_, 0, centers_.rows(), wide_centers_.data());
-    copy_rows(centers_, 0, centers_.rows(), narrow_centers_.data());
-    narrowing_error_ = frame_.upper_bound(
-        squared_distance(wide_centers_.data(), narrow_centers_.data(), wide_centers_.size()));
+    FramedBuffer buffer;
+    const simd::FramedRows framed =
+        centers_.visit([&](const auto& view) { return frame_.move_in(simd::pick_all(view), buffer); });
+    few_centers_.resize(centers_.rows() * cols);
+    copy_rows(
+        MatrixView<float>{framed.values, centers_.rows(), cols, static_cast<std::ptrdiff_t>(framed.stride)},
+        0, centers_.rows(), few_centers_.data());
+    can_screen_ =
+        frame_.is_usable() && std::all_of(framed.norms, framed.norms + centers_.rows(),
+                                          [](float norm) { return norm < simd::kLargestScreenNorm / 16; });
     return;
   }
   const std::size_t lanes = kernels_.lanes;
@@ -128,7 +130,7 @@ bool NearestCenters::search(const simd::PickedRows<T>& rows, const std::int32_t*
                             const RowBounds& bounds, std::int32_t* labels, NearestScratch& scratch,
                             Team& team) const {
   Batch batch(*this, rows.picks, rows.count, bounds, scratch, team);
-  if (is_small_) {
+  if (is_small_ && can_screen_) {
     batch.search_small_model(rows, labels);
   } else if (can_screen_) {
     // Which screens a row goes through changes its bounds, but never its label.

@@ -44,7 +44,7 @@ struct NearestScratch {
   Buffer<std::uint32_t> own_group, group_ends, listed, close_calls, close_rows, close_listed;
   Buffer<simd::ExactNearest> exact, exact_best;
   Buffer<double> lanes;
-  Buffer<float> float_lanes;
+  Buffer<float> float_lanes, framed_lanes;
   std::size_t direct_batches = 0;  // how many more to send straight to the direct screen
 };
 
@@ -100,11 +100,9 @@ class NearestCenters {
   Buffer<float> fine_panels_, coarse_panels_;
   Screen fine_, coarse_, direct_;
   bool can_screen_ = false;
-  // A model so small that its centres would not fill the lanes has the rows fill them, in their own type.
+  // A model so small that its centres would not fill the lanes has the rows fill them.
   bool is_small_;
-  Buffer<double> wide_centers_;
-  Buffer<float> narrow_centers_;
-  float narrowing_error_ = 0;  // how far rounding to float32 moved a centre, at most, in the frame
+  Buffer<float> few_centers_;  // in the frame
 };
 
 /// The reference search, without a screen, among `count` picked centres (null picks the first ones).

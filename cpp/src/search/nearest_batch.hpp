@@ -38,18 +38,18 @@ class NearestCenters::Batch {
 
   template <class T>
   void search_small_model(const simd::PickedRows<T>& rows, std::int32_t* labels) {
-    constexpr bool is_narrow = std::is_same_v<T, float>;
     const simd::Screened best = scratch_.best.view();
-    const auto& values = std::get<const Buffer<T>&>(std::tie(search_.narrow_centers_, search_.wide_centers_));
     auto& lanes = std::get<Buffer<T>&>(std::tie(scratch_.float_lanes, scratch_.lanes));
     lanes.resize(simd::center_scratch_size(rows.cols));
-    // A row that is scaled to unit length is rounded too.
-    const float slack =
-        search_.narrowing_error_ + (rows.scales != nullptr ? search_.frame_.upper_bound(0x1p-46) : 0);
+    scratch_.framed_lanes.resize(lanes.size());
+    // A float32 row that is scaled to unit length is rounded too.
+    const bool is_rounded = std::is_same_v<T, float> && rows.scales != nullptr;
     close_calls_ = simd::kernels<simd::CenterKernels<T>>().nearest_with_bounds(
-        rows, simd::pick_all(MatrixView<T>{values.data(), search_.centers_.rows(), rows.cols}), lanes.data(),
-        {labels, best.upper, best.lower_others, scratch_.close_calls.data(), search_.frame_.scale(),
-         is_narrow ? slack : 0});
+        rows,
+        {search_.few_centers_.data(), search_.centers_.rows(), search_.frame_.view(),
+         is_rounded ? search_.frame_.upper_bound(0x1p-46) : 0},
+        lanes.data(), scratch_.framed_lanes.data(),
+        {labels, best.upper, best.lower_others, scratch_.close_calls.data()});
     const RowBounds bounds = bounds_;
     if (rows.picks == nullptr) {
       std::copy_n(best.upper, count_, bounds.upper);

@@ -137,34 +137,32 @@ Standings from_each_pair(const SortedRows& sorted, Team& team) {
 }
 
 Standings from_expanded_squares(const SortedRows& sorted, Team& team) {
-  constexpr std::size_t kHeight = ExpandedDistances::kBlockRows;
+  constexpr std::size_t kHeight = ExpandedDistances<double>::kBlockRows;
   static_assert(kHeight % kPanelRows == 0);
   struct Scratch {
-    ExpandedDistances::Scratch expanding;
+    ExpandedDistances<double>::Scratch expanding;
     Buffer<double> tile, sums;
   };
   const Clusters& clusters = sorted.clusters();
   const MatrixView<double> rows{sorted.row(0), clusters.rows(), sorted.dims()};
-  const ExpandedDistances expanded(rows, team);
+  const ExpandedDistances<double> expanded(rows, simd::Wanted::root, team);
   SumTable table(clusters, team);
   PerWorker<Scratch> scratches(team.size());
-  // Adds to the sums of the rows in `from`, and to those of the rows in `to` that come after them.
+  // Adds each pair to the sums of both its rows. `to` begins where `from` does, or after its end.
   const auto add = [&](RowRange from, RowRange to, Scratch& scratch) {
     scratch.tile.resize(from.size() * to.size());
-    expanded.write_squares(simd::pick_all(rows.slice(from.begin, from.end)), to, scratch.tile.data(),
-                           to.size(), scratch.expanding, team);
-    for (double& value : scratch.tile) value = std::sqrt(value);
+    expanded.write_later(from, to, scratch.tile.data(), to.size(), scratch.expanding, team);
     const auto at = [&](std::size_t i, std::size_t j) {
       return scratch.tile.data() + (i - from.begin) * to.size() + (j - to.begin);
     };
+    for (std::size_t i = to.begin; i < from.end; ++i) std::fill(at(i, to.begin), at(i, i + 1), 0.0);
     scratch.sums.resize(from.size());
     clusters.for_each_run(to, [&](std::size_t cluster, RowRange run) {
       for (std::size_t i = from.begin; i < from.end; ++i)
         scratch.sums[i - from.begin] = std::reduce(at(i, run.begin), at(i, run.end));
       table.add(cluster, from, scratch.sums.data());
     });
-    const RowRange later{std::max(to.begin, from.end), to.end};
-    for (std::size_t i = from.begin; i < from.end; ++i) table.add(clusters.at(i), later, at(i, later.begin));
+    for (std::size_t i = from.begin; i < from.end; ++i) table.add(clusters.at(i), to, at(i, to.begin));
   };
   const Blocks blocks{rows.rows, std::clamp(round_up(rows.rows / 8, kHeight), kHeight, 6 * kHeight)};
   for_each_block_pair(blocks, "measuring pairs", team,

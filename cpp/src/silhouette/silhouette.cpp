@@ -29,8 +29,8 @@ Strategy choose(const SortedRows& sorted, const Centroids& centroids, Team& team
       (1 + 8 * count / rows) * (1 + 8 * count / rows);  // Each cluster ends in a partial tile.
   const double tile_cost = 1.2 + 48 / (static_cast<double>(sorted.dims()) + 8);
   const bool is_symmetric = table_fits(sorted.space(), sorted.clusters());
-  const bool expands = is_symmetric && sorted.space().norm() == Norm::l2 &&
-                       ExpandedDistances::pay(sorted.clusters().rows() / 4, kPanelRows, sorted.dims()) &&
+  const bool expands = is_symmetric && sorted.space().norm() == Norm::l2 && sorted.clusters().rows() >= 256 &&
+                       sorted.dims() >= 48 && ExpandedDistances<double>::can_take(sorted.dims()) &&
                        fits_in_memory(32 * rows * static_cast<double>(sorted.dims()));
   const double pair_cost = expands ? tile_cost - 0.6 : std::min(padding, tile_cost);
   const double all_pairs = rows * (is_symmetric ? pair_cost / 2 : tile_cost);

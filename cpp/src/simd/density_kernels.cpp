@@ -1,5 +1,6 @@
 #include "simd/density_kernels.hpp"
 
+#include "simd/fetcher.hpp"
 #include "simd/lanes.hpp"
 #include "simd/row_tiles.hpp"
 
@@ -8,22 +9,6 @@ namespace {
 
 constexpr size_t kVectors = kTileVectors;
 constexpr size_t kPanel = kRegisters / 4;  // columns of a triangle that are multiplied at once
-
-// Spreads the fetching of upcoming memory over a number of steps.
-class Fetcher {
- public:
-  Fetcher(Upcoming upcoming, size_t steps) : upcoming_(upcoming), step_(upcoming.bytes / steps + 1) {}
-
-  void step() {
-    for (const size_t end = lesser(done_ + step_, upcoming_.bytes); done_ < end; done_ += 64)
-      prefetch(upcoming_.begin + done_);
-  }
-
- private:
-  Upcoming upcoming_;
-  size_t step_;
-  size_t done_ = 0;
-};
 
 // The odd panel comes first, where it is only a small triangle.
 constexpr size_t first_panel(size_t cols) { return (cols - 1) % kPanel + 1; }
@@ -209,10 +194,20 @@ void exponentiate(const ComponentTable& table, double floor, double* reciprocals
     }
     for (size_t c = 0; c < scores.components; ++c) {
       double* at = scores.values + c * scores.stride + first;
+      Doubles exponents[kVectors];
+      auto counts = xsimd::batch_bool<double>(false);
+      unrolled<kVectors>([&](size_t v) {
+        exponents[v] = load(at + v * kWidth) - best[v];
+        counts = counts | (exponents[v] >= Doubles(floor));
+      });
+      if (xsimd::none(counts)) {
+        unrolled<kVectors>([&](size_t v) { Doubles(0.0).store_aligned(at + v * kWidth); });
+        continue;
+      }
       COVEY_UNROLL
       for (size_t v = 0; v < kVectors; ++v) {
-        const Doubles exponent = load(at + v * kWidth) - best[v];
-        const Doubles term = xsimd::select(exponent >= Doubles(floor), power_of_two(exponent), Doubles(0.0));
+        const Doubles term =
+            xsimd::select(exponents[v] >= Doubles(floor), power_of_two(exponents[v]), Doubles(0.0));
         term.store_aligned(at + v * kWidth);
         totals[v] += term;
       }
@@ -302,9 +297,22 @@ void polar_scales(double* squares, size_t count) {
 }
 
 constexpr DensityKernels density_table() {
-  return {load_tiles<float>,   load_tiles<double>,   unload_tiles, pack_triangle,     whiten, score_full,
-          score_aligned<true>, score_aligned<false>, exponentiate, finish_logarithms, weigh,  find_best,
-          write_rows,          polar_scales};
+  return {load_tiles<float>,
+          load_tiles<double>,
+          copy_padded<float>,
+          copy_padded<double>,
+          unload_tiles,
+          pack_triangle,
+          whiten,
+          score_full,
+          score_aligned<true>,
+          score_aligned<false>,
+          exponentiate,
+          finish_logarithms,
+          weigh,
+          find_best,
+          write_rows,
+          polar_scales};
 }
 
 }  // namespace

@@ -23,6 +23,7 @@ struct StridedRows {
   std::ptrdiff_t row_stride;
   std::ptrdiff_t col_stride;
   std::size_t count;
+  std::size_t cols;
 };
 
 /// Rows across the lanes. A tile is kTileVectors vectors for each column.
@@ -58,6 +59,9 @@ struct DensityKernels {
   /// Returns whether every value is within ±`limit`. The padding repeats the last row.
   bool (*load_floats)(const StridedRows<float>& rows, double limit, const RowTiles& out);
   bool (*load_doubles)(const StridedRows<double>& rows, double limit, const RowTiles& out);
+  /// The same check, for contiguous rows, which are written `stride` apart.
+  bool (*copy_floats)(const StridedRows<float>& rows, double limit, std::size_t stride, double* out);
+  bool (*copy_doubles)(const StridedRows<double>& rows, double limit, std::size_t stride, double* out);
   /// Writes the rows `stride` apart, padded with zeros to whole vectors.
   void (*unload_tiles)(const RowTiles& tiles, std::size_t stride, double* out);
 

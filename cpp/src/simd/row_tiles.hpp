@@ -62,6 +62,25 @@ bool load_tiles(const StridedRows<T>& given, double limit, const RowTiles& given
   return xsimd::all(usable);
 }
 
+// The rows are at least a vector long.
+template <class T>
+bool copy_padded(const StridedRows<T>& given, double limit, size_t stride, double* out) {
+  const StridedRows<T> rows = given;
+  auto usable = xsimd::batch_bool<double>(true);
+  for (size_t i = 0; i < rows.count; ++i, out += stride) {
+    const T* row = rows.data + static_cast<std::ptrdiff_t>(i) * rows.row_stride;
+    const auto copy = [&](size_t j) {
+      const Doubles values = load_as<double>(row + j);
+      values.store_unaligned(out + j);
+      usable = usable & (xsimd::abs(values) <= Doubles(limit));
+    };
+    Doubles(0.0).store_aligned(out + (rows.cols - 1) / kWidth * kWidth);
+    for (size_t j = 0; j + kWidth < rows.cols; j += kWidth) copy(j);
+    copy(rows.cols - kWidth);
+  }
+  return xsimd::all(usable);
+}
+
 void unload_tiles(const RowTiles& given, size_t stride, double* out) {
   const RowTiles tiles = given;
   for (size_t first = 0; first < tiles.rows; first += kWidth, out += kWidth * stride) {

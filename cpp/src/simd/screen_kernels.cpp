@@ -38,14 +38,28 @@ void frame_rows(const PickedRows<T>& given, const FrameView frame, const FramedR
       const double scale = Scaled ? scale_at(rows, first + i) : 1;
       float* to = out.values + (first + i) * out.stride;
       Floats sum(0.0F);
-      for (size_t j = 0; j < tail; j += kWidth) {
+      const auto move = [&](size_t j) {
         const Floats value = framed<Scaled>(row + j, scale, frame, j);
         value.store_aligned(to + j);
+        return value;
+      };
+      size_t j = 0;
+      for (; j + 4 * kWidth <= tail; j += 4 * kWidth) {  // Four squares share one wait for the running sum.
+        Floats part(0.0F);
+        COVEY_UNROLL
+        for (size_t v = 0; v < 4; ++v) {
+          const Floats value = move(j + v * kWidth);
+          part = xsimd::fma(value, value, part);
+        }
+        sum += part;
+      }
+      for (; j < tail; j += kWidth) {
+        const Floats value = move(j);
         sum = xsimd::fma(value, value, sum);
       }
       const T* last = row + tail;
       if (rows.end - last < static_cast<std::ptrdiff_t>(kWidth)) {
-        for (size_t j = tail; j < rows.cols; ++j) staged[j - tail] = row[j];
+        for (j = tail; j < rows.cols; ++j) staged[j - tail] = row[j];
         last = staged;
       }
       const Floats value = xsimd::select(in_row, framed<Scaled>(last, scale, frame, tail), Floats(0.0F));
@@ -164,7 +178,7 @@ COVEY_INLINE void score_tile(RowTile& tile, size_t first, const Panels& panels, 
     for (size_t p = 0; p < Count; ++p) sums[r][p] = typename Precision::Sum(0);
   }
   // With nothing left to fetch, it asks for a line that is already here.
-  const size_t step = ahead.next < ahead.end ? 64 : 0;
+  const size_t step = ahead.next < ahead.end ? ahead.step : 0;
   std::uintptr_t line = step != 0 ? ahead.next : reinterpret_cast<std::uintptr_t>(header);
   ahead.next += step * words;
   multiply_panels<Precision>(tile.values + first, header, words, sums, [&] {
@@ -225,6 +239,11 @@ void screen(const FramedRows& rows, const std::uint32_t* picks, size_t count, co
   // Tagging moves a score by less than this share of itself; the margin covers the arithmetic below.
   const float tag_error =
       static_cast<float>(slot_range + 8 + (is_direct ? 1024 + panels.words : 0)) * 0x1p-23F;
+
+  // Fetching in a burst would leave the arithmetic waiting for it.
+  const size_t steps = (count + kSearchRows - 1) / kSearchRows * panels.words *
+                       ((panels.count + Precision::kTilePanels - 1) / Precision::kTilePanels);
+  if (ahead.next < ahead.end) ahead.step = lesser<size_t>(64, (ahead.end - ahead.next) / steps + 1);
 
   for (size_t first = 0; first < count; first += kWidth) {
     RowTile tile;

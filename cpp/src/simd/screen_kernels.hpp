@@ -69,6 +69,7 @@ struct Screened {
 struct Lookahead {
   std::uintptr_t next = 0;
   std::uintptr_t end = 0;
+  std::size_t step = 0;
 };
 
 /// Both origins are padded to a whole number of vectors, and are equal if the rows are float32.
