@@ -12,9 +12,10 @@ using namespace hard_points;
 
 TEST_CASE("nearest_centers and inertia agree with brute force") {
   // A few rows skip the screen; many centres, or wide ones, make several groups.
-  const std::vector<Shape> shapes = {{1, 3, 1},    {16, 5, 9},      {17, 1, 4},
-                                     {700, 2, 17}, {3000, 3, 64},   {333, 16, 49},
-                                     {301, 33, 7}, {1100, 4, 1000}, {130, 700, 110}};
+  const std::vector<Shape> shapes = {{1, 3, 1},       {16, 5, 9},    {17, 1, 4},   {700, 2, 17},
+                                     {3000, 3, 64},   {333, 16, 49}, {301, 33, 7}, {1100, 4, 1000},
+                                     {130, 700, 110}, {150, 5, 37},  {77, 65, 4},  {90, 130, 6},
+                                     {50, 301, 2},    {45, 260, 11}};
   for_each_case(shapes, kKinds, [](const Case& data) {
     const Matrix<double> centers = spaced_rows(data.points, data.shape.centers);
     const Nearest wanted = brute_force(data, centers);

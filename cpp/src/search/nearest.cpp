@@ -23,6 +23,11 @@ bool coarse_screen_pays(std::size_t centers, std::size_t cols) {
   return simd::kCoarseIsFaster && cols >= 64 && cols <= simd::kMostCoarseColumns && centers > 32;
 }
 
+// It saves the multiplications of the empty lanes, but has to add up the lanes of each product.
+bool lengthwise_screen_pays(std::size_t centers, std::size_t cols, std::size_t lanes) {
+  return cols >= 4 * simd::kMaxLanes && 4 * centers <= 3 * lanes && (lanes - centers) * cols >= 32 * lanes;
+}
+
 }  // namespace
 
 template <class T>
@@ -51,18 +56,20 @@ NearestCenters::NearestCenters(const DataView& centers, bool float32_rows, std::
       groups_{centers.rows(), group_size},
       order_(std::move(order)),
       group_of_(centers.rows()),
-
-      fine_{kernels_.fine, centers.cols(), frame_.separate_dot_error(), nullptr},
-      coarse_{kernels_.coarse, ceil_div(centers.cols(), 2), frame_.coarse_error(), nullptr},
+      is_coarse_(coarse_screen_pays(centers.rows(), centers.cols())),
+      first_{kernels_.fine, centers.cols(), frame_.separate_dot_error(), nullptr},
       direct_{kernels_.direct, centers.cols(), simd::kDirectError, nullptr},
       is_small_(groups() == 1 &&
                 is_small_model(centers.rows(), centers.cols(), kernels_.lanes, float32_rows)) {
   const std::size_t slots = round_up(centers.rows(), kernels_.lanes);
-  fine_panels_.resize(fine_.offset(slots));
-  fine_.panels = direct_.panels = fine_panels_.data();
-  if (coarse_screen_pays(centers.rows(), centers.cols())) {
-    coarse_panels_.resize(coarse_.offset(slots));
-    coarse_.panels = coarse_panels_.data();
+  fine_panels_.resize(direct_.offset(slots));
+  first_.panels = direct_.panels = fine_panels_.data();
+  const bool is_lengthwise = lengthwise_screen_pays(centers.rows(), centers.cols(), kernels_.lanes);
+  if (is_lengthwise) first_.kernels = kernels_.lengthwise;
+  if (is_coarse_) first_ = {kernels_.coarse, ceil_div(centers.cols(), 2), frame_.coarse_error(), nullptr};
+  if (is_lengthwise || is_coarse_) {
+    first_panels_.resize(first_.offset(slots));
+    first_.panels = first_panels_.data();
   }
   for (std::size_t slot = 0; slot < order_.size(); ++slot) {
     group_of_[order_[slot]] = static_cast<std::uint32_t>(slot / group_size);
@@ -73,9 +80,9 @@ NearestCenters::NearestCenters(const DataView& centers, bool float32_rows, std::
 // otherwise be large enough to fill each group's tiles.
 std::size_t NearestCenters::batch_rows() const {
   if (is_small_) return std::clamp<std::size_t>(round_up(32768 / centers_.cols(), simd::kMaxLanes), 32, 256);
-  const std::size_t row_words = round_up(is_coarse() ? coarse_.words : fine_.words, simd::kMaxLanes);
+  const std::size_t row_words = round_up(first_.words, simd::kMaxLanes);
   const std::size_t rows = (groups() == 1 ? 4096 : 131072) / row_words;
-  return std::clamp<std::size_t>(round_up(rows, simd::kMaxLanes), groups() == 1 && !is_coarse() ? 16 : 128,
+  return std::clamp<std::size_t>(round_up(rows, simd::kMaxLanes), groups() == 1 && !is_coarse_ ? 16 : 128,
                                  1024);
 }
 
@@ -97,31 +104,28 @@ void NearestCenters::refresh(Team& team) {
   const std::size_t lanes = kernels_.lanes;
   // A group of more than 2^20 centres would leave its scores too few bits, and its panels are indexed in 32.
   std::atomic<bool> in_range{frame_.is_usable() && groups_.size <= std::size_t{1} << 20 &&
-                             fine_.offset(groups_.size) <= std::numeric_limits<std::int32_t>::max()};
-  team.for_blocks({order_.size(), round_up(rows_per_task(cols), lanes)},
-                  [&](std::size_t begin, std::size_t end, std::size_t) {
-                    FramedBuffer buffer;
-                    FramedBuffer coarse_buffer;
-                    for (std::size_t slot = begin; slot < end; slot += lanes) {
-                      const std::size_t count = std::min(lanes, end - slot);
-                      const simd::FramedRows framed = centers_.visit([&](const auto& view) {
-                        return frame_.move_in(simd::pick(view, order_.data() + slot, count), buffer);
-                      });
-                      if (!std::all_of(framed.norms, framed.norms + count,
-                                       [](float norm) { return norm < simd::kLargestScreenNorm; })) {
-                        in_range = false;
-                      }
-                      const auto pack = [&](Screen& screen, const simd::FramedRows& rows) {
-                        screen.kernels.pack_panel(rows, count, screen.words, screen.error,
-                                                  screen.panels + screen.offset(slot));
-                      };
-                      pack(fine_, framed);
-                      if (!is_coarse()) continue;
-                      const simd::FramedRows coarse = coarse_buffer.reserve(count, framed.stride);
-                      kernels_.coarsen(framed, count, cols, coarse);
-                      pack(coarse_, coarse);
-                    }
-                  });
+                             direct_.offset(groups_.size) <= std::numeric_limits<std::int32_t>::max()};
+  team.for_blocks({order_.size(), round_up(rows_per_task(cols), lanes)}, [&](std::size_t begin,
+                                                                             std::size_t end, std::size_t) {
+    FramedBuffer buffer;
+    FramedBuffer coarse_buffer;
+    for (std::size_t slot = begin; slot < end; slot += lanes) {
+      const std::size_t count = std::min(lanes, end - slot);
+      const simd::FramedRows framed = centers_.visit([&](const auto& view) {
+        return frame_.move_in(simd::pick(view, order_.data() + slot, count), buffer);
+      });
+      if (!std::all_of(framed.norms, framed.norms + count,
+                       [](float norm) { return norm < simd::kLargestScreenNorm; })) {
+        in_range = false;
+      }
+      kernels_.fine.pack_panel(framed, count, cols, frame_.separate_dot_error(),
+                               direct_.panels + direct_.offset(slot));
+      if (first_panels_.empty()) continue;
+      const simd::FramedRows rows = is_coarse_ ? coarse_buffer.reserve(count, framed.stride) : framed;
+      if (is_coarse_) kernels_.coarsen(framed, count, cols, rows);
+      first_.kernels.pack_panel(rows, count, first_.words, first_.error, first_.panels + first_.offset(slot));
+    }
+  });
   can_screen_ = in_range;
 }
 
@@ -135,12 +139,12 @@ bool NearestCenters::search(const simd::PickedRows<T>& rows, const std::int32_t*
   } else if (can_screen_) {
     // Which screens a row goes through changes its bounds, but never its label.
     const bool is_direct = scratch.direct_batches > 0;
-    if (is_coarse() && !is_direct) {
+    if (is_coarse_ && !is_direct) {
       const simd::FramedRows room =
-          scratch.coarse.reserve(rows.count, round_up(coarse_.words, kernels_.lanes));
-      batch.use(coarse_, frame_.coarsen(rows, scratch.framed, room));
+          scratch.coarse.reserve(rows.count, round_up(first_.words, kernels_.lanes));
+      batch.use(first_, frame_.coarsen(rows, scratch.framed, room));
     } else {
-      batch.use(is_direct ? direct_ : fine_, frame_.move_in(rows, scratch.framed));
+      batch.use(is_direct ? direct_ : first_, frame_.move_in(rows, scratch.framed));
     }
     batch.look_beyond(rows);
     if (previous == nullptr || groups() == 1) {

@@ -83,12 +83,10 @@ class NearestCenters {
     simd::ScreenKernels::Precision kernels;
     std::size_t words;
     float error;
-    float* panels;  // null if this precision is not used
+    float* panels;
 
     std::size_t offset(std::size_t slot) const { return slot * (simd::kPanelHeader + words); }
   };
-
-  bool is_coarse() const { return coarse_.panels != nullptr; }
 
   DataView centers_;
   Frame frame_;
@@ -97,8 +95,10 @@ class NearestCenters {
   std::vector<std::uint32_t> group_of_;
 
   const simd::ScreenKernels& kernels_ = simd::kernels<simd::ScreenKernels>();
-  Buffer<float> fine_panels_, coarse_panels_;
-  Screen fine_, coarse_, direct_;
+  bool is_coarse_;
+  Buffer<float> first_panels_,
+      fine_panels_;  // The first screen has panels of its own unless it is the fine one.
+  Screen first_, direct_;
   bool can_screen_ = false;
   // A model so small that its centres would not fill the lanes has the rows fill them.
   bool is_small_;

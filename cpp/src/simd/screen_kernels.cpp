@@ -88,6 +88,48 @@ struct Fine : FloatProducts {
   }
 };
 
+// After its header, the panel holds one centre after another, each padded to whole vectors.
+struct Lengthwise : Fine {
+  static constexpr size_t kTilePanels = 1;
+  static constexpr size_t kTileCenters = 3;
+
+  static COVEY_INLINE size_t stride(size_t words) { return (words + kWidth - 1) / kWidth * kWidth; }
+  static COVEY_INLINE size_t centers(const float* panel) {
+    return lowest_bit((load(panel) == kFarScore).mask());
+  }
+
+  template <class Meanwhile>
+  static COVEY_INLINE void multiply(const float* const* rows, const float* panel, size_t words,
+                                    Floats (&dots)[kSearchRows][1], const Meanwhile& meanwhile) {
+    const size_t length = stride(words);
+    Floats parts[kSearchRows][kWidth];
+    unrolled<kSearchRows * kWidth>([&](size_t i) { parts[i / kWidth][i % kWidth] = Floats(0.0F); });
+    for (size_t first = 0; first < centers(panel); first += kTileCenters) {
+      const float* center = panel + kPanelHeader * kWidth + first * length;
+      with_constant<kTileCenters>(centers(panel) - first, [&](auto count) {
+        constexpr size_t kCount = count();
+        Floats sums[kSearchRows * kCount];
+        unrolled<kSearchRows * kCount>([&](size_t i) { sums[i] = Floats(0.0F); });
+        for (size_t j = 0; j < length; j += kWidth) {
+          unrolled<kFetches>([&](size_t) { meanwhile(); });
+          unrolled<kSearchRows * kCount>([&](size_t i) {
+            sums[i] = xsimd::fma(load(rows[i / kCount] + j), load(center + i % kCount * length + j), sums[i]);
+          });
+        }
+        unrolled<kSearchRows * kCount>([&](size_t i) { parts[i / kCount][first + i % kCount] = sums[i]; });
+      });
+    }
+    for (size_t r = 0; r < kSearchRows; ++r) dots[r][0] = sum_each(parts[r]);
+  }
+
+  // The cache lines that one step of that reads of float32 rows, and its calls of `meanwhile`.
+  static constexpr size_t kFetches = kSearchRows * kWidth / 16;
+  static COVEY_INLINE size_t fetches(const Panels& panels) {
+    return (centers(panels.values) + kTileCenters - 1) / kTileCenters * stride(panels.words) / kWidth *
+           kFetches;
+  }
+};
+
 struct Coarse : CoarseProducts {
   using Sum = Ints;
 
@@ -142,9 +184,14 @@ void pack_panel(const FramedRows& centers, size_t count, size_t words, float err
       square[i] =
           i < count ? Precision::packed(load(centers.values + i * centers.stride + first)) : Floats(0.0F);
     }
-    transpose(square);
-    for (size_t j = first; j < lesser(words, first + kWidth); ++j) {
-      square[j - first].store_aligned(panel + (kPanelHeader + j) * kWidth);
+    float* values = panel + kPanelHeader * kWidth;
+    if constexpr (std::is_same_v<Precision, Lengthwise>) {
+      for (size_t i = 0; i < count; ++i)
+        square[i].store_aligned(values + i * Lengthwise::stride(words) + first);
+    } else {
+      transpose(square);
+      for (size_t j = first; j < lesser(words, first + kWidth); ++j)
+        square[j - first].store_aligned(values + j * kWidth);
     }
   }
 }
@@ -180,12 +227,17 @@ COVEY_INLINE void score_tile(RowTile& tile, size_t first, const Panels& panels, 
   // With nothing left to fetch, it asks for a line that is already here.
   const size_t step = ahead.next < ahead.end ? ahead.step : 0;
   std::uintptr_t line = step != 0 ? ahead.next : reinterpret_cast<std::uintptr_t>(header);
-  ahead.next += step * words;
-  multiply_panels<Precision>(tile.values + first, header, words, sums, [&] {
-    prefetch(
-        reinterpret_cast<const void*>(line));  // NOLINT(performance-no-int-to-ptr): it may be past any array
+  const auto fetch = [&] {
+    // NOLINTNEXTLINE(performance-no-int-to-ptr): it may be past any array
+    prefetch(reinterpret_cast<const void*>(line));
     line += step;
-  });
+  };
+  if constexpr (std::is_same_v<Precision, Lengthwise>) {
+    Lengthwise::multiply(tile.values + first, header, words, sums, fetch);
+  } else {
+    multiply_panels<Precision>(tile.values + first, header, words, sums, fetch);
+  }
+  if (step != 0) ahead.next = line;
   const Ints slots = lane_numbers<std::int32_t>() + static_cast<std::int32_t>(panel * kWidth);
   COVEY_UNROLL
   for (size_t r = 0; r < kSearchRows; ++r) {
@@ -241,8 +293,9 @@ void screen(const FramedRows& rows, const std::uint32_t* picks, size_t count, co
       static_cast<float>(slot_range + 8 + (is_direct ? 1024 + panels.words : 0)) * 0x1p-23F;
 
   // Fetching in a burst would leave the arithmetic waiting for it.
-  const size_t steps = (count + kSearchRows - 1) / kSearchRows * panels.words *
-                       ((panels.count + Precision::kTilePanels - 1) / Precision::kTilePanels);
+  size_t steps = panels.words * ((panels.count + Precision::kTilePanels - 1) / Precision::kTilePanels);
+  if constexpr (std::is_same_v<Precision, Lengthwise>) steps = Lengthwise::fetches(panels);
+  steps *= (count + kSearchRows - 1) / kSearchRows;
   if (ahead.next < ahead.end) ahead.step = lesser<size_t>(64, (ahead.end - ahead.next) / steps + 1);
 
   for (size_t first = 0; first < count; first += kWidth) {
@@ -308,6 +361,7 @@ constexpr ScreenKernels screen_table() {
           {pack_panel<Fine>, screen<Fine>},
           {pack_panel<Coarse>, screen<Coarse>},
           {pack_panel<Fine>, screen<Direct>},
+          {pack_panel<Lengthwise>, screen<Lengthwise>},
           coarsen};
 }
 

@@ -9,6 +9,8 @@
 //
 // The direct screen squares the differences. That takes an addition more for each column, but it tells apart
 // centres that lie close together, far from the frame's origin.
+//
+// The lengthwise screen is the float32 one for centres too few to fill a panel. Their columns fill the lanes.
 #pragma once
 
 #include <cstddef>
@@ -97,7 +99,8 @@ struct ScreenKernels {
   std::size_t lanes;
   Precision fine;
   Precision coarse;
-  Precision direct;  ///< reads the panels of `fine`, with kDirectError
+  Precision direct;      ///< reads the panels of `fine`, with kDirectError
+  Precision lengthwise;  ///< for up to 3/4 of a panel, with at least 4 kMaxLanes columns
   /// Rounds framed rows, which must be followed by a vector's worth of readable memory, to coarse ones.
   void (*coarsen)(const FramedRows& rows, std::size_t count, std::size_t cols, const FramedRows& out);
 };
