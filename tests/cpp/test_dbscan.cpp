@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "core/rows.hpp"
+#include "dbscan/repeats.hpp"
 #include "dbscan/strategy.hpp"
 #include "search/pair_tiles.hpp"
 
@@ -119,6 +120,24 @@ TEST_CASE("dbscan follows its definition across several blocks, sparse and dense
   check_all_ways(blobs(2200, 2), {0.15, 0, {}, {}});
   check_all_ways(blobs<float>(1100, 3), {2.5, 0, {}, {}});
   check_all_ways(blobs(1100, 9), {1.5, 0, {}, {}});
+}
+
+TEST_CASE("dbscan follows its definition when most rows are repeats") {
+  const auto repeated = [](auto points) {
+    std::mt19937 random(1);
+    for (std::size_t i = 1; i < points.rows; ++i) {
+      if (random() % 4 != 0) std::copy_n(points.row(random() % i), points.cols, points.row(i));
+    }
+    return points;
+  };
+  covey::Team team({});
+  const Matrix<double> points = repeated(blobs(600, 5));
+  REQUIRE(covey::density::Repeats::find(covey::Space(points, {}, team), {}, team));
+  check_all_ways(points, {1.2, 0, {}, {}});
+  check_all_ways(points, {0.02, 0, MetricKind::cosine, {}});
+  check_all_ways(points, {1.0, 0, MetricKind::canberra, {}});
+  check_all_ways(repeated(blobs<float>(520, 20)), {3, 0, {}, {}});
+  check_all_ways(Matrix<double>(520, 4), {1, 0, {}, {}});
 }
 
 TEST_CASE("dbscan takes any number of rows") {

@@ -4,7 +4,6 @@
 #include <cstring>
 #include <numeric>
 
-#include "agnes/duplicates.hpp"
 #include "core/machine.hpp"
 #include "simd/linkage_kernels.hpp"
 
@@ -28,24 +27,15 @@ Coordinates::Coordinates(const Distances& distances, std::vector<double> row_wei
   });
 }
 
-std::vector<Merge> Coordinates::collapse_duplicates(Team& team) {
-  Buffer<Id> hashes(size());
-  team.for_blocks({size(), rows_per_task(4 * dims)}, [&](std::size_t begin, std::size_t end, std::size_t) {
-    for (std::size_t i = begin; i < end; ++i) {
-      RowHash hash;
-      for (std::size_t j = 0; j < dims; ++j) hash.add(j, (*this)[i][j]);
-      hashes[i] = hash.value();
-    }
-  });
-  Duplicates found(
-      hashes, [&](Id a, Id b) { return std::equal((*this)[a], (*this)[a + 1], (*this)[b]); }, weights, team);
-  if (found.merges.empty()) return {};
+Duplicates Coordinates::collapse_duplicates(Team& team) {
+  Duplicates found = duplicates_among(view(), weights, team);
+  if (found.copies.empty()) return found;
   rows.assign(found.firsts.begin(), found.firsts.end());
   for_each_polling(size(), team, [&](std::size_t point) {
     std::memmove(values.data() + point * dims, (*this)[rows[point]], dims * sizeof(double));
   });
   values.resize(size() * dims);
-  return std::move(found.merges);
+  return found;
 }
 
 }  // namespace covey::hierarchy

@@ -6,6 +6,7 @@
 #include "agnes/clusters.hpp"
 #include "agnes/distances.hpp"
 #include "core/buffer.hpp"
+#include "search/duplicates.hpp"
 
 namespace covey::hierarchy {
 
@@ -24,9 +25,8 @@ struct Coordinates {
                                : geometry.reduced((*this)[a], (*this)[b], dims);
   }
 
-  /// Keeps the first of equal points, with the weight of them all, and returns a merge of rows for each
-  /// other. Call it before the points are reordered.
-  std::vector<Merge> collapse_duplicates(Team& team);
+  /// Keeps the first of equal points, with the weight of them all. Call it before the points are reordered.
+  Duplicates collapse_duplicates(Team& team);
 
   const Geometry& geometry;
   std::size_t dims;

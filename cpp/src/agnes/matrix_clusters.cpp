@@ -159,7 +159,9 @@ void MatrixClusters::sweep() {
     const Columns& own = columns[worker];
     for (std::size_t j = 0; j < own.least.size(); ++j) {
       const Neighbor found{static_cast<Id>(own.row[j]), own.least[j]};
-      if (found.cost == known_[j].cost) known_[j].id = std::min(known_[j].id, found.id);
+      // Among equals the next later cluster wins. If all chose the first, only one pair of them could merge.
+      const bool has_later = known_[j].id > j && known_[j].id != kNone;
+      if (found.cost == known_[j].cost && !has_later) known_[j].id = std::min(known_[j].id, found.id);
       known_[j].offer(found.id, found.cost);
     }
   }

@@ -5,7 +5,6 @@
 #include <cmath>
 
 #include "agnes/cost_matrix.hpp"
-#include "agnes/duplicates.hpp"
 #include "agnes/matrix_clusters.hpp"
 #include "agnes/span_by_insertion.hpp"
 #include "core/sort.hpp"
@@ -33,23 +32,25 @@ std::vector<Merge> merge_rows(Distances& distances, std::vector<double> weights,
 }
 
 // Puts the merges of equal rows before those of the distinct ones, whose numbers `rows` holds.
-std::vector<Merge> after_duplicates(const std::vector<Merge>& duplicates, std::vector<Merge> merges,
-                                    const Id* rows, Team& team) {
+std::vector<Merge> after_duplicates(const Duplicates& duplicates, std::vector<Merge> merges, const Id* rows,
+                                    Team& team) {
   team.for_blocks({merges.size(), rows_per_task(8)}, [&](std::size_t begin, std::size_t end, std::size_t) {
     for (std::size_t i = begin; i < end; ++i)
       merges[i] = {rows[merges[i].a], rows[merges[i].b], merges[i].cost};
   });
-  merges.insert(merges.begin(), duplicates.begin(), duplicates.end());
+  merges.insert(merges.begin(), duplicates.copies.size(), {});
+  std::transform(duplicates.copies.begin(), duplicates.copies.end(), merges.begin(),
+                 [](Duplicates::Copy copy) { return Merge{copy.first, copy.row, 0}; });
   return merges;
 }
 
 std::vector<Merge> merge_dense_rows(const Distances& distances, std::vector<double> weights,
                                     const AgnesOptions& options, Team& team) {
   Coordinates points(distances, std::move(weights), team);
-  std::vector<Merge> duplicates;
+  Duplicates duplicates;
   if (points.size() > kFewRows || options.strategy != AgnesStrategy::automatic)
     duplicates = points.collapse_duplicates(team);
-  if (points.size() == 1) return duplicates;
+  if (points.size() == 1) return after_duplicates(duplicates, {}, nullptr, team);
   std::vector<Merge> merges = merge_points(points, options.linkage, options.strategy, team);
   return after_duplicates(duplicates, std::move(merges), points.rows.data(), team);
 }
@@ -72,9 +73,9 @@ std::vector<Merge> merge_sparse_rows(Distances& distances, std::vector<double> w
     pair.read(rows, distances.source_of(a), rows, distances.source_of(b));
     return std::equal(pair.a(), pair.a() + pair.size(), pair.b());
   };
-  const Duplicates found(hashes, are_equal, weights, team);
-  if (found.merges.empty()) return merge_rows(distances, std::move(weights), options, team);
-  if (found.firsts.size() == 1) return found.merges;
+  const Duplicates found = duplicates_among(hashes, are_equal, weights, team);
+  if (found.copies.empty()) return merge_rows(distances, std::move(weights), options, team);
+  if (found.firsts.size() == 1) return after_duplicates(found, {}, nullptr, team);
 
   std::vector<double> values;
   std::vector<std::int64_t> columns;
@@ -89,8 +90,8 @@ std::vector<Merge> merge_sparse_rows(Distances& distances, std::vector<double> w
   Distances distinct(CsrView<double, std::int64_t>{values.data(), columns.data(), starts.data(),
                                                    found.firsts.size(), rows.cols()},
                      options.metric, team);
-  return after_duplicates(found.merges, merge_rows(distinct, std::move(weights), options, team),
-                          found.firsts.data(), team);
+  return after_duplicates(found, merge_rows(distinct, std::move(weights), options, team), found.firsts.data(),
+                          team);
 }
 
 }  // namespace

@@ -5,6 +5,7 @@
 #include "dbscan/calls.hpp"
 #include "dbscan/grid.hpp"
 #include "dbscan/passes.hpp"
+#include "dbscan/repeats.hpp"
 #include "dbscan/strategy.hpp"
 #include "dbscan/tile_reach.hpp"
 #include "dbscan/tree_reach.hpp"
@@ -60,6 +61,12 @@ Buffer<std::uint32_t> find_leaders(const Strategy& strategy, const Space& space,
       1.5 * static_cast<double>(bytes_of(space.points())) + 32.0 * static_cast<double>(space.rows()),
       "DBSCAN", "Cluster a sample, and predict the other rows in batches.");
   team.begin_stage("indexing", 1);
+  if (const std::optional<Repeats> repeats = Repeats::find(space, options, team)) {
+    const Space distinct(repeats->distinct(), options.metric, team);
+    return repeats->all_leaders(
+        search(strategy, distinct, Weights(repeats->counts(), distinct.rows()), options, nullptr, team),
+        team);
+  }
   std::optional<Grid> grid = Grid::thin(space, options, strategy, team);
   if (!grid) return search(strategy, space, weights, options, nullptr, team);
   Buffer<std::uint32_t> kept_leaders;

@@ -102,18 +102,39 @@ struct BrayCurtis : Sum {
 
   COVEY_INLINE void add(const V& a, const V& b, const Gauge&) {
     total += xsimd::abs(gap(a, b));
-    sums += xsimd::max(high(a) + high(b), -(low(a) + low(b)));
+    if constexpr (std::is_same_v<V, Interval>) {
+      sums += xsimd::max(a.high + b.high, -(a.low + b.low));
+    } else {
+      sums += xsimd::abs(a + b);
+    }
   }
   COVEY_INLINE Doubles result(const Gauge&) const { return share(total, sums); }
 };
 
+/// Most instruction sets hold a condition in just that form.
+template <class Condition>
+COVEY_INLINE Vec<std::int64_t> minus_one_where(Condition condition) {
+  using Counts = Vec<std::int64_t>;
+  if constexpr (sizeof condition.data == sizeof(Counts)) {
+    return xsimd::bit_cast<Counts::register_type>(condition.data);
+  } else {
+    return xsimd::select(xsimd::batch_bool_cast<std::int64_t>(condition), Counts(-1), Counts(0));
+  }
+}
+
 template <class V>
-struct Hamming : Sum {
+struct Hamming {
+  static constexpr bool kScans = false;
+  Vec<std::int64_t> differing{0};
+
   COVEY_INLINE void add(const V& a, const V& b, const Gauge&) {
     const Values values = nearest(a, b);
-    total = xsimd::select(values.a == values.b, total, total + 1.0);
+    differing -= minus_one_where(values.a != values.b);
   }
-  COVEY_INLINE Doubles result(const Gauge& gauge) const { return total / static_cast<double>(gauge.cols); }
+  COVEY_INLINE Doubles result(const Gauge& gauge) const {
+    const Doubles unit(0x1p52);  // whose lowest bit is worth 1
+    return ((unit | xsimd::bitwise_cast<double>(differing)) - unit) / static_cast<double>(gauge.cols);
+  }
 };
 
 /// For values only: a box cannot hold a missing one. Rows with no column in common get NaN.
