@@ -6,8 +6,8 @@
 #include <cstring>
 #include <vector>
 
-#include "core/rows.hpp"
 #include "covey/cf_tree.hpp"
+#include "search/points.hpp"
 #include "simd/cf_kernels.hpp"
 
 namespace covey::cf {
@@ -47,12 +47,13 @@ template <class Use>
 void feed(const Features& features, std::size_t padded_cols, const Use& use) {
   const std::size_t cols = features.means.cols();
   const Blocks blocks{features.means.rows(), std::clamp<std::size_t>(2048 / padded_cols, 16, 1024)};
-  Buffer<double> converted;
+  RowReader<double> reader;
   Buffer<double> padded;
   std::vector<double> weights;
   for (std::size_t block = 0; block < blocks.number(); ++block) {
     const std::size_t begin = blocks.begin(block);
-    const MatrixView<double> view = contiguous_rows(features.means, begin, blocks.end(block), converted);
+    const MatrixView<double> view =
+        view_of(reader.read({features.means}, begin, blocks.end(block), blocks.count));
     simd::CfRows rows{view.data, view.row_stride, nullptr, nullptr, view.rows};
     if (features.scatters != nullptr) rows.scatters = features.scatters + begin;
     const double* given = rows.weights = features.weights != nullptr ? features.weights + begin : nullptr;

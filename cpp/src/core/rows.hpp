@@ -23,6 +23,12 @@ double squared_distance(const A* a, const B* b, std::size_t cols) {
   return sum;
 }
 
+/// How many rows to read at once from a frame or from Fortran order. Each column lies on a page of its own,
+/// and finding a page can cost as much as reading a kilobyte, above all in a virtual machine.
+constexpr std::size_t rows_in_run(std::size_t cols) {
+  return std::clamp<std::size_t>((std::size_t{1} << 18) / cols, 1, 256);
+}
+
 /// Writes rows `begin` to `end` in C order, as float or double. Sparse rows, once checked, come out dense.
 template <class Out>
 void copy_rows(const DataView& points, std::size_t begin, std::size_t end, Out* out);

@@ -4,6 +4,7 @@
 #include "core/checks.hpp"
 #include "core/polling.hpp"
 #include "covey/bisecting_kmeans.hpp"
+#include "covey/metric.hpp"
 #include "search/center_distances.hpp"
 
 namespace covey {
@@ -63,11 +64,20 @@ std::vector<std::int32_t> bisecting_predict(const DataView& points, const Center
   const CenterDistances distances(scaled, centers, team);
   PerWorker<CenterDistances::Scratch> scratches(team.size());
   const std::size_t batch = distances.pair_batch();
-  team.for_blocks({points.rows(), 4 * batch}, [&](std::size_t begin, std::size_t end, std::size_t worker) {
-    for (std::size_t first = begin; first < end; first += batch) {
-      descend(distances, split_children, first, std::min(batch, end - first), labels.data(),
-              scratches[worker], team);
-    }
+  const Blocks blocks{points.rows(), std::max(4 * batch, scaled.blocks(scaled.values_per_row() * 16).size)};
+  const auto descend_block = [&](const CenterDistances& from, RowRange rows, std::int32_t* out,
+                                 std::size_t worker) {
+    for (std::size_t first = rows.begin; first < rows.end; first += batch)
+      descend(from, split_children, first, std::min(batch, rows.end - first), out, scratches[worker], team);
+  };
+  with_value_type(points, [&](auto zero) {
+    PerWorker<Buffer<decltype(zero)>> copies(team.size());
+    team.for_blocks(blocks, [&](std::size_t begin, std::size_t end, std::size_t worker) {
+      if (points.is_sparse()) return descend_block(distances, {begin, end}, labels.data(), worker);
+      // Every level reads the rows again, so they are made contiguous once.
+      const auto rows = scaled.block(begin, end, copies[worker]);
+      descend_block({{view_of(rows), rows.scales}, centers, team}, {0, rows.count}, &labels[begin], worker);
+    });
   });
   return labels;
 }

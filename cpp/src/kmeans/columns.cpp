@@ -14,7 +14,7 @@ template <class T>
 std::vector<double> typed_moments(const Points& points, const Weights& weights, const double* pivot,
                                   Team& team) {
   const std::size_t cols = points.cols();
-  const Blocks blocks{points.rows(), round_up(rows_per_task(4 * cols), 16)};
+  const Blocks blocks = points.blocks(4 * cols);
   PerWorker<Buffer<T>> copied(team.size());
   PerWorker<Buffer<double>> parts(team.slots());
   std::vector<double> moments(2 * cols);

@@ -31,7 +31,8 @@ BlockShape::BlockShape(std::size_t component_count, std::size_t cols, bool is_by
   rows = most / simd::kRowMultiple * simd::kRowMultiple;
 }
 
-bool RowBlock::load(const DataView& points, std::size_t begin, std::size_t end, const BlockShape& shape) {
+bool RowBlock::load(const DataView& points, std::size_t begin, std::size_t limit, const BlockShape& shape) {
+  const std::size_t end = std::min(limit, begin + shape.rows);
   first = begin;
   count_ = end - begin;
   const std::size_t cols = points.cols();
@@ -51,20 +52,20 @@ bool RowBlock::load(const DataView& points, std::size_t begin, std::size_t end, 
         view.has_contiguous_rows() && view.row_stride == static_cast<std::ptrdiff_t>(cols);
     const std::size_t next = is_one_run ? std::min(count_, view.rows - end) : 0;
     upcoming = {reinterpret_cast<const char*>(view.row(next > 0 ? end : 0)), next * cols * sizeof(Value)};
-    const simd::StridedRows<Value> given{view.row(begin), view.row_stride, view.col_stride, count_, cols};
-    if (shape.keeps_rows && view.has_contiguous_rows()) {
+    if (shape.keeps_rows) {
+      const auto rows = std::get<kType>(readers_).read({points}, begin, end, limit);
       double* copy = room_in(spare_values_, padded * padded_stride(cols));
       padded_rows_ = copy;
       return std::get<kType>(std::pair(kernels_->copy_floats, kernels_->copy_doubles))(
-          given, kLargestValue, padded_stride(cols), copy);
+          {rows.data, rows.stride, 1, count_, cols}, kLargestValue, padded_stride(cols), copy);
     }
     padded_rows_ = nullptr;
     if constexpr (std::is_same_v<Value, double>) {
       if (is_one_run && cols == padded_stride(cols)) padded_rows_ = view.row(begin);
     }
     tiles.values = room_in(tile_values_, padded * cols);
-    return std::get<kType>(std::pair(kernels_->load_floats, kernels_->load_doubles))(given, kLargestValue,
-                                                                                     tiles);
+    return std::get<kType>(std::pair(kernels_->load_floats, kernels_->load_doubles))(
+        {view.row(begin), view.row_stride, view.col_stride, count_, cols}, kLargestValue, tiles);
   });
 }
 

@@ -4,11 +4,13 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <utility>
 
 #include "core/buffer.hpp"
 #include "core/team.hpp"
 #include "covey/views.hpp"
 #include "search/frame.hpp"
+#include "search/points.hpp"
 #include "simd/density_kernels.hpp"
 
 namespace covey {
@@ -34,8 +36,9 @@ class RowBlock {
     std::size_t resting = 0;  ///< how many more blocks to leave unscreened
   };
 
-  /// Takes rows `begin` to `end`. Returns false if one holds a value that `check_values` would refuse.
-  bool load(const DataView& points, std::size_t begin, std::size_t end, const BlockShape& shape);
+  /// Takes a block of the rows from `begin` to `limit`, of the same points each time. Returns false if one
+  /// holds a value that `check_values` would refuse.
+  bool load(const DataView& points, std::size_t begin, std::size_t limit, const BlockShape& shape);
 
   std::size_t count() const { return count_; }
   double& at(std::size_t component, std::size_t row) const {
@@ -71,6 +74,7 @@ class RowBlock {
   std::size_t count_ = 0;
   const double* padded_rows_ = nullptr;  // null while there are only tiles
   Buffer<double> tile_values_, spare_values_, table_values_;
+  std::pair<RowReader<float>, RowReader<double>> readers_;
 };
 
 /// How to cut `rows` rows into tasks of whole blocks, when a row costs `cost` multiply-adds and a task has a

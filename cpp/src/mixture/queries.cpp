@@ -26,14 +26,16 @@ double sum_over_blocks(const DataView& points, const MixtureView& model, double 
                        const Use& use) {
   const Density density(model, points.rows(), team);
   const std::size_t block_rows = density.block_shape().rows;
-  const Blocks tasks = mixture_tasks(points.rows(), block_rows, density.row_cost(), 1);
+  const Blocks tasks = mixture_tasks(
+      points.rows(), block_rows, density.row_cost(),
+      density.block_shape().keeps_rows ? std::min(rows_in_run(points.cols()), points.rows() / 8 + 1) : 1);
   PerWorker<RowBlock> blocks(team.size());
   std::atomic<bool> has_bad_value{false};
   const double total = team.sum(tasks, [&](std::size_t begin, std::size_t end, std::size_t worker) {
     RowBlock& block = blocks[worker];
     double sum = 0;
     for (std::size_t first = begin; first < end && !has_bad_value; first += block_rows) {
-      if (block.load(points, first, std::min(end, first + block_rows), density.block_shape())) {
+      if (block.load(points, first, end, density.block_shape())) {
         density.score(block, reach, team);
         sum += use(block);
       } else {

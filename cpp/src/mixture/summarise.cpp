@@ -122,7 +122,7 @@ Summary Summariser::pass(const std::function<void(RowBlock&)>& respond, const Bl
     }
     const std::size_t last = begin + tasks.end(task);
     for (std::size_t first = begin + tasks.begin(task); first < last; first += block_rows) {
-      space.block.load(rows_.points, first, std::min(last, first + block_rows), shape);
+      space.block.load(rows_.points, first, last, shape);
       respond(space.block);
       part.log_likelihood += weigh(space.block);
       if (is_narrow) {

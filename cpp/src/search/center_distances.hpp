@@ -26,9 +26,7 @@ class CenterDistances {
   CenterDistances(const Points& points, const Matrix<double>& centers, Team& team, bool against_all = false);
 
   /// Blocks that suit one distance a row.
-  Blocks blocks() const {
-    return {points_.rows(), round_up(rows_per_task(2 * points_.values_per_row() + 16), 16)};
-  }
+  Blocks blocks() const { return points_.blocks(2 * points_.values_per_row() + 16); }
 
   /// The squared distance from row `first + picks[i]` to centre `labels[i]`.
   /// Null `picks` take the rows in order, and null `labels` the first centre.

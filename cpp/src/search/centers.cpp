@@ -25,6 +25,11 @@ namespace {
 // Up to this many rows, preparing the screen costs more than the reference search.
 constexpr std::size_t kFewRows = 16;
 
+template <class T>
+const simd::CenterKernels<T>& kernels_for(const simd::PickedRows<T>&) {
+  return simd::kernels<simd::CenterKernels<T>>();
+}
+
 class LabelQuery : Query {
  public:
   LabelQuery(const DataView& data, const Centers& centers, const Execution& execution)
@@ -41,23 +46,27 @@ class LabelQuery : Query {
 
   std::vector<std::int32_t> labels() {
     std::vector<std::int32_t> labels = result_vector<std::int32_t>(points_.rows(), team_);
-    for_each_batch([&](std::size_t first, std::size_t count, const std::int32_t* found, std::size_t,
-                       std::size_t) { std::copy_n(found, count, labels.data() + first); });
+    if (points_.data.is_sparse()) {
+      label_sparse(labels.data());
+    } else {
+      for_each_batch([&](std::size_t first, const auto& rows, const std::int32_t* found, std::size_t) {
+        std::copy_n(found, rows.count, labels.data() + first);
+      });
+    }
     return labels;
   }
 
   double inertia(Span<double> sample_weight) {
     const Weights weights(sample_weight, points_.rows());
     if (points_.data.is_sparse()) return inertia_of_sparse(weights) / (is_cosine_ ? 2 : 1);
-    const CenterDistances distances(points_, wide_centers(), team_);
-    PerWorker<CenterDistances::Scratch> scratches(team_.size());
-    if (has_few_long_centers()) return inertia_without_labels(distances, weights) / (is_cosine_ ? 2 : 1);
+    const Matrix<double>& centers = wide_centers();
+    if (has_few_long_centers())
+      return inertia_without_labels(CenterDistances(points_, centers, team_), weights) / (is_cosine_ ? 2 : 1);
     std::vector<double> parts(tasks().number());
-    for_each_batch([&](std::size_t first, std::size_t count, const std::int32_t* found, std::size_t block,
-                       std::size_t worker) {
+    for_each_batch([&](std::size_t first, const auto& rows, const std::int32_t* found, std::size_t block) {
       double squares[kGroupedBatchRows];
-      distances.to_own(first, nullptr, count, found, squares, scratches[worker]);
-      parts[block] += weights.weighted_sum(squares, first, first + count);
+      kernels_for(rows).squared_to_own(rows, centers.values.data(), found, squares);
+      parts[block] += weights.weighted_sum(squares, first, first + rows.count);
     });
     return std::accumulate(parts.begin(), parts.end(), 0.0) / (is_cosine_ ? 2 : 1);
   }
@@ -129,10 +138,9 @@ class LabelQuery : Query {
     });
   }
 
-  // Calls `use(first, count, labels, block, worker)` for each batch of rows, in order within a block.
+  // Calls `use(first, rows, labels, block)` for each batch of dense rows, in order within a block.
   template <class Use>
   void for_each_batch(const Use& use) {
-    if (points_.data.is_sparse()) return label_sparse(use);
     if (cells_) return label_in_cells(use);
     with_value_type(points_.data, [&](auto zero) {
       return points_.rows() <= kFewRows ? label_few<decltype(zero)>(use) : label_dense<decltype(zero)>(use);
@@ -144,8 +152,8 @@ class LabelQuery : Query {
   std::vector<std::uint32_t> closest_centers(std::size_t row) const {
     Buffer<double> squares(centers_.rows());
     centers_.visit([&](const auto& view) {
-      simd::kernels<simd::CenterKernels<typename std::decay_t<decltype(view)>::Value>>().squared_to_own(
-          simd::pick_all(view), points_.take({row}).row(0), nullptr, squares.data());
+      const auto centers = simd::pick_all(view);
+      kernels_for(centers).squared_to_own(centers, points_.take({row}).row(0), nullptr, squares.data());
     });
     const double reach =
         within_rounding_of(*std::min_element(squares.begin(), squares.end()), points_.cols());
@@ -173,7 +181,7 @@ class LabelQuery : Query {
       exact_nearest(rows, centers_, nullptr, centers_.rows(), lanes, found);
     }
     for (std::size_t i = 0; i < points_.rows(); ++i) labels[i] = static_cast<std::int32_t>(found[i].position);
-    use(0, points_.rows(), labels, 0, 0);
+    use(0, rows, labels, 0);
   }
 
   template <class T, class Use>
@@ -190,7 +198,7 @@ class LabelQuery : Query {
     struct Scratch {
       NearestScratch search;
       Landmarks::Scratch landmarks;
-      Buffer<T> copied;
+      RowReader<T> reader;
       Buffer<float> bounds;
     };
     PerWorker<Scratch> scratches(team_.size());
@@ -206,14 +214,15 @@ class LabelQuery : Query {
       std::int32_t labels[kGroupedBatchRows];
       std::int32_t nearby[kGroupedBatchRows];
       for (std::size_t first = cut.begin(block); first < cut.end(block); first += batch) {
-        const auto rows = points_.block(first, std::min(first + batch, cut.end(block)), scratch.copied);
+        const auto rows =
+            scratch.reader.read(points_, first, std::min(first + batch, cut.end(block)), cut.end(block));
         if (landmarks_) landmarks_->bound(rows, search.frame(), bounds, nearby, scratch.landmarks, team_);
         if (!search.search(rows, landmarks_ ? nearby : nullptr, bounds, labels, scratch.search, team_) &&
             all_usable.exchange(false)) {
           Team alone(team_.nested(1));
           check_values(points_.data, alone);
         }
-        use(first, rows.count, labels, block, worker);
+        use(first, rows, labels, block);
       }
       team_.advance();
     });
@@ -224,7 +233,7 @@ class LabelQuery : Query {
     const Blocks cut = tasks();
     std::atomic<bool> all_usable{true};
     team_.begin_stage("Labelling", cut.number());
-    team_.for_each(cut.number(), [&](std::size_t block, std::size_t worker) {
+    team_.for_each(cut.number(), [&](std::size_t block, std::size_t) {
       double rows[Cells::kBatchRows * Cells::kMostColumns];
       std::int32_t labels[Cells::kBatchRows];
       for (std::size_t first = cut.begin(block); first < cut.end(block) && all_usable;
@@ -232,7 +241,7 @@ class LabelQuery : Query {
         const std::size_t count = std::min(Cells::kBatchRows, cut.end(block) - first);
         copy_rows(points_.data, first, first + count, rows);
         if (!cells_->label(rows, count, labels, team_)) all_usable = false;
-        use(first, count, labels, block, worker);
+        use(first, simd::pick_all(MatrixView<double>{rows, count, points_.cols()}), labels, block);
       }
       team_.advance();
     });
@@ -247,8 +256,7 @@ class LabelQuery : Query {
     centers.label(points_, first, {every, count}, labels, leads, scratch);
   }
 
-  template <class Use>
-  void label_sparse(const Use& use) {
+  void label_sparse(std::int32_t* out) {
     const SparseCenters centers = sparse_centers(SparseCenters::Use::labels);
     PerWorker<SparseCenters::Scratch> scratches(team_.size());
     const Blocks cut = tasks();
@@ -257,7 +265,7 @@ class LabelQuery : Query {
       for (std::size_t first = cut.begin(block); first < cut.end(block); first += kBatchRows) {
         const std::size_t count = std::min(kBatchRows, cut.end(block) - first);
         label_sparse_batch(centers, first, count, labels, scratches[worker]);
-        use(first, count, labels, block, worker);
+        std::copy_n(labels, count, out + first);
       }
     });
   }

@@ -65,21 +65,20 @@ Buffer<double> unit_scales(const DataView& data, Team& team) {
   Buffer<double> scales(data.rows());
   const std::vector<double> zeros(data.is_sparse() ? 0 : data.cols());
   std::atomic<bool> ordinary{!data.is_sparse()};
-  team.for_blocks({data.rows(), rows_per_task(4 * points.values_per_row())},
-                  [&](std::size_t begin, std::size_t end, std::size_t) {
-                    if (data.is_sparse()) {
-                      SparseRow stored;
-                      for (std::size_t row = begin; row < end; ++row) {
-                        points.read(row, stored);
-                        scales[row] = inverse_length(stored.values.data(), stored.values.size());
-                      }
-                    } else if (!with_value_type(data, [&](auto zero) {
-                                 return write_dense_scales<decltype(zero)>(points, begin, end, zeros.data(),
-                                                                           scales.data());
-                               })) {
-                      ordinary = false;
-                    }
-                  });
+  team.for_blocks(points.blocks(4 * points.values_per_row()), [&](std::size_t begin, std::size_t end,
+                                                                  std::size_t) {
+    if (data.is_sparse()) {
+      SparseRow stored;
+      for (std::size_t row = begin; row < end; ++row) {
+        points.read(row, stored);
+        scales[row] = inverse_length(stored.values.data(), stored.values.size());
+      }
+    } else if (!with_value_type(data, [&](auto zero) {
+                 return write_dense_scales<decltype(zero)>(points, begin, end, zeros.data(), scales.data());
+               })) {
+      ordinary = false;
+    }
+  });
   if (ordinary) return scales;
   if (!data.is_sparse()) check_values(data, team);
   for (std::size_t row = 0; row < scales.size(); ++row) {
@@ -103,6 +102,19 @@ simd::PickedRows<T> Points::block(std::size_t begin, std::size_t end, Buffer<T>&
 }
 
 template <class T>
+simd::PickedRows<T> RowReader<T>::read(const Points& points, std::size_t begin, std::size_t end,
+                                       std::size_t limit) {
+  if (points.data.visit([](const auto& view) { return view.has_contiguous_rows(); }))
+    return points.block(begin, end, copied_);
+  if (begin < first_ || end > first_ + run_.count) {
+    const std::size_t size =
+        std::max<std::size_t>(1, rows_in_run(points.cols()) / (end - begin)) * (end - begin);
+    run_ = points.block(first_ = begin, std::min(begin + size, limit), copied_);
+  }
+  return simd::part_of(run_, begin - first_, end - begin);
+}
+
+template <class T>
 const simd::PickedRows<T>& LazyBlock<T>::whole() {
   if (whole_.data == nullptr) whole_ = points_.block(begin_, end_, scratch_);
   return whole_;
@@ -121,6 +133,8 @@ simd::PickedRows<T> LazyBlock<T>::with(const std::uint32_t* listed, std::size_t 
 
 template simd::PickedRows<float> Points::block(std::size_t, std::size_t, Buffer<float>&) const;
 template simd::PickedRows<double> Points::block(std::size_t, std::size_t, Buffer<double>&) const;
+template class RowReader<float>;
+template class RowReader<double>;
 template class LazyBlock<float>;
 template class LazyBlock<double>;
 

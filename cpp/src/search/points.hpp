@@ -51,9 +51,34 @@ struct Points {
   /// The listed rows, scaled and dense.
   Matrix<double> take(const std::vector<std::size_t>& listed) const;
 
+  /// Tasks for a pass in which a dense row costs `cost`. Their shape does not depend on the layout.
+  Blocks blocks(std::size_t cost) const {
+    return {rows(), round_up(std::max(rows_per_task(cost), std::min(rows_in_run(cols()), rows() / 8)), 16)};
+  }
+
   /// The values that a row stores on average: what reading one costs.
   std::size_t values_per_row() const;
 };
+
+/// Hands out one small block of dense rows after another. Rows that are not contiguous are copied in longer
+/// runs.
+template <class T>
+class RowReader {
+ public:
+  /// As `Points::block`, for the same points each time. Rows up to `limit` may be copied for later calls.
+  simd::PickedRows<T> read(const Points& points, std::size_t begin, std::size_t end, std::size_t limit);
+
+ private:
+  Buffer<T> copied_;
+  simd::PickedRows<T> run_{};
+  std::size_t first_ = 0;
+};
+
+/// Rows that were taken in order, as a matrix.
+template <class T>
+MatrixView<T> view_of(const simd::PickedRows<T>& rows) {
+  return {rows.data, rows.count, rows.cols, rows.stride};
+}
 
 /// A block of dense rows, of which only a few may be needed. Rows that are not contiguous are copied on
 /// demand.

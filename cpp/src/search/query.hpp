@@ -41,7 +41,7 @@ class Query {
   /// `cost` is that of a distance, relative to the screen's.
   Blocks blocks(std::size_t cost) const {
     const std::size_t per_row = (points_.values_per_row() + 8) * (cost * centers_.rows() + 32) / 16;
-    return {points_.rows(), round_up(rows_per_task(per_row), cost == 1 ? 128 : 32)};
+    return {points_.rows(), round_up(points_.blocks(per_row).size, cost == 1 ? 128 : 32)};
   }
 
   Team team_;
