@@ -157,7 +157,11 @@ std::vector<Merge> merge_points(Coordinates& points, Linkage linkage, Strategy s
     if (auto tree = tree_if_best(points, linkage, strategy, team))
       return merge_in_tree(points, std::move(tree), linkage, team);
   }
-  if (!are_few(is_single ? kMostForPrim : kFewForScreen)) {
+  // Long rows make lists dear to renew, while the matrix measures each pair once.
+  const std::size_t most_for_centers = kFewForScreen + std::min<std::size_t>(6 * points.dims, 1500);
+  if (!are_few(is_single                           ? kMostForPrim
+               : needs_members || points.dims < 48 ? kFewForScreen
+                                                   : most_for_centers)) {
     const bool can_screen = strategy != Strategy::matrix && points.geometry.norm() == Norm::l2;
     if (is_single) return can_screen ? span_by_screen(points, team) : span_by_insertion(points, team);
     if (can_screen && !needs_members) {

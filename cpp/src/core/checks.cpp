@@ -17,8 +17,6 @@
 namespace covey {
 namespace {
 
-bool is_usable(double value) { return std::abs(value) <= kLargestValue; }
-
 std::string describe(double value) {
   if (std::isnan(value)) return "NaN";
   return std::isinf(value) ? "infinity" : "a value too large to square and sum (beyond 1e135)";

@@ -2,6 +2,7 @@
 // estimator checks look for.
 #pragma once
 
+#include <cmath>
 #include <cstddef>
 #include <sstream>
 #include <stdexcept>
@@ -33,6 +34,8 @@ void check_finite_and_not_negative(const char* name, double value);
 
 /// At least one row and one column.
 void check_shape(const DataView& points);
+
+inline bool is_usable(double value) { return std::abs(value) <= kLargestValue; }
 
 /// Throws BadValue for the first NaN, infinity or value beyond kLargestValue, and checks a sparse matrix's
 /// structure. An algorithm that notices bad values in a pass of its own may call this only to report them.

@@ -165,7 +165,6 @@ Cells::Cells(const DataView& points, const Matrix<double>& centers, Team& team)
   std::iota(listed_.begin(), listed_.end(), 0);
   const Matrix<double> sample =
       take_rows(points, sample_rows(points.rows(), std::min(points.rows(), 2 * cuts_.size() + 2048)));
-  const auto is_usable = [](double value) { return std::abs(value) <= kLargestValue; };
   if (!std::all_of(sample.values.begin(), sample.values.end(), is_usable)) check_values(points, team);
   with_columns(centers.cols, [&](auto cols) { Cutter<cols()>(*this, sample, team).run(); });
 }
