@@ -83,13 +83,27 @@ TEST_CASE("bounds give the labels of brute force") {
                 [](const Case& data) { check_scaled(data, covey::bounds_assigner); });
 }
 
+template <size_t SketchCols>
+static std::unique_ptr<covey::Assigner> elkan(const covey::Points& points, const covey::Weights& weights,
+                                              const Matrix<double>& centers, covey::Team& team) {
+  return covey::elkan_assigner(points, weights, centers, team, SketchCols);
+}
+
 // A bound for each centre, for every two and for every seven; with a copy of the rows (few centres) and
 // without.
 TEST_CASE("Elkan's bounds give the labels of brute force") {
   for_each_case({{5, 1, 1}, {300, 3, 2}, {600, 33, 9}, {150, 131, 70}, {300, 20, 90}, {300, 4, 210}}, kKinds,
-                [](const Case& data) { check_plain(data, covey::elkan_assigner); });
+                [](const Case& data) { check_plain(data, elkan<0>); });
   for_each_case({{300, 3, 7}, {140, 67, 70}}, kKindsWithoutZeroRows,
-                [](const Case& data) { check_scaled(data, covey::elkan_assigner); });
+                [](const Case& data) { check_scaled(data, elkan<0>); });
+}
+
+// With 33 columns, a sketch leaves so little out that its bounds have no slack but their margins.
+TEST_CASE("Elkan's bounds from sketches give the labels of brute force") {
+  for_each_case({{300, 33, 20}, {260, 33, 120}, {150, 131, 70}}, kKinds,
+                [](const Case& data) { check_plain(data, elkan<32>); });
+  for_each_case({{140, 67, 70}}, kKindsWithoutZeroRows,
+                [](const Case& data) { check_scaled(data, elkan<64>); });
 }
 
 TEST_CASE("leads give the labels of brute force for two centres") {

@@ -1,12 +1,12 @@
 #include "dbscan/projection.hpp"
 
 #include <algorithm>
-#include <array>
 #include <cmath>
 
 #include "core/rows.hpp"
 #include "dbscan/shell.hpp"
-#include "search/pair_tiles.hpp"
+#include "search/panels.hpp"
+#include "search/principal_axes.hpp"
 #include "search/sample.hpp"
 #include "simd/pair_kernels.hpp"
 
@@ -19,71 +19,6 @@ constexpr std::size_t kLeastColumns = 32;
 constexpr std::size_t kMostAxes = 128;
 constexpr std::size_t kAxisStep = 8;
 constexpr std::size_t kTrialRows = 192;
-
-// The dot product of each row of `a` with each row of `b`.
-Matrix<double> products(const Matrix<double>& a, const Matrix<double>& b, Team& team) {
-  const Buffer<double> panels = pack_panels(b.view(), team);
-  Matrix<double> result(a.rows, b.rows);
-  team.for_blocks({a.rows, kPanelRows}, [&](std::size_t begin, std::size_t end, std::size_t) {
-    dots_with_panels(a.view().slice(begin, end), panels.data(), b.rows, result.row(begin), b.rows, team);
-  });
-  return result;
-}
-
-Matrix<double> transposed(const Matrix<double>& matrix) {
-  Matrix<double> result(matrix.cols, matrix.rows);
-  const auto cols = static_cast<std::ptrdiff_t>(matrix.cols);
-  copy_rows(MatrixView<double>{matrix.values.data(), result.rows, result.cols, 1, cols}, 0, result.rows,
-            result.values.data());
-  return result;
-}
-
-double dot(const double* a, const double* b, std::size_t cols) {
-  std::array<double, 8> sums{};
-  std::size_t j = 0;
-  for (; j + sums.size() <= cols; j += sums.size()) {
-    for (std::size_t k = 0; k < sums.size(); ++k) sums[k] += a[j + k] * b[j + k];
-  }
-  for (; j < cols; ++j) sums[0] += a[j] * b[j];
-  return ((sums[0] + sums[1]) + (sums[2] + sums[3])) + ((sums[4] + sums[5]) + (sums[6] + sums[7]));
-}
-
-// Scales a row to length 1, or to 0 if it is shorter than `least`.
-void normalise(double* row, std::size_t cols, double least) {
-  const double length = std::sqrt(dot(row, row, cols));
-  const double scale = length > least ? 1 / length : 0;
-  for (std::size_t j = 0; j < cols; ++j) row[j] *= scale;
-}
-
-// Gram-Schmidt. A row that keeps half its length through a second pass is orthogonal to the others to within
-// rounding; one that does not becomes zero.
-void orthonormalise(Matrix<double>& axes, int passes, Team& team) {
-  for (std::size_t i = 0; i < axes.rows; ++i) {
-    double* row = axes.row(i);
-    for (int pass = 0; pass < passes; ++pass) {
-      for (std::size_t k = 0; k < i; ++k) {
-        const double* other = axes.row(k);
-        const double overlap = dot(row, other, axes.cols);
-        for (std::size_t j = 0; j < axes.cols; ++j) row[j] -= overlap * other[j];
-      }
-      normalise(row, axes.cols, pass == 0 ? 1e-100 : 0.5);
-    }
-    team.poll();
-  }
-}
-
-Matrix<double> principal_axes(Matrix<double> sample, std::size_t count, Team& team) {
-  // At unit length, no outlier dominates and no product overflows.
-  for (std::size_t i = 0; i < sample.rows; ++i) normalise(sample.row(i), sample.cols, 1e-100);
-  const Matrix<double> columns = transposed(sample);
-  Matrix<double> axes(count, sample.cols);
-  std::copy_n(sample.values.begin(), axes.values.size(), axes.values.begin());
-  for (int passes = 1; passes <= 2; ++passes) {
-    axes = products(products(axes, sample, team), columns, team);
-    orthonormalise(axes, passes, team);
-  }
-  return axes;
-}
 
 // Tries each number of axes on the pairs of some projected rows. Costs count columns compared in a tile.
 std::size_t cheapest_axes(const Matrix<double>& trial, std::size_t cols, double radius) {

@@ -1,8 +1,7 @@
 // A few principal axes of wide data.
 //
 // Projection onto orthonormal axes never lengthens a Euclidean distance, so a pair that is far apart on the
-// leading axes needs no more work. The axes come from subspace iteration on a sample (Halko, Martinsson and
-// Tropp 2011); poor ones cost only time.
+// leading axes needs no more work. Poor axes cost only time.
 #pragma once
 
 #include <cstddef>

@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <vector>
 
 #include "core/team.hpp"
@@ -37,8 +38,10 @@ std::unique_ptr<Assigner> bounds_assigner(const Points& points, const Weights& w
                                           const Matrix<double>& centers, Team& team);
 
 /// For long, dense rows: skips single centres by bounds. `elkan_set_size` must be at most simd::kLargestSet.
+/// Tests force sketches (see kmeans/sketcher.hpp) of `sketch_cols` values, or none.
 std::unique_ptr<Assigner> elkan_assigner(const Points& points, const Weights& weights,
-                                         const Matrix<double>& centers, Team& team);
+                                         const Matrix<double>& centers, Team& team,
+                                         std::optional<std::size_t> sketch_cols = {});
 
 /// How many centres have to share each of its bounds, for these to fit in memory.
 std::size_t elkan_set_size(const Points& points, std::size_t centers);

@@ -17,8 +17,8 @@ float steps_per_unit(const Frame& frame, const Matrix<double>& sample) {
 
 }  // namespace
 
-CoarseCenters::CoarseCenters(const Matrix<double>& centers, const Points& points, std::size_t most_sets,
-                             Team& team)
+CoarseCenters::CoarseCenters(const Matrix<double>& centers, const Points& points, std::size_t room,
+                             std::optional<std::size_t> sketch_cols, Team& team)
     : centers_(centers),
       sample_(points.take(Frame::sample_rows(points.rows()))),
       frame_(sample_, points.data.is_float32()),
@@ -26,8 +26,14 @@ CoarseCenters::CoarseCenters(const Matrix<double>& centers, const Points& points
       per_step_(steps_per_unit(frame_, sample_)),
       rows_(storage_.reserve(count(), round_up(words_, kernels_.lanes))),
       panels_(round_up(count(), kernels_.lanes) * (simd::kPanelHeader + words_)),
-      drifts_(count()),
-      set_drifts_(round_up(ceil_div(count(), ceil_div(count(), most_sets)), 2 * simd::kMaxLanes)) {
+      drifts_(count()) {
+  if (!sketch_cols) sketcher_ = Sketcher::of(points, frame_, count(), team);
+  if (sketch_cols > 0U) sketcher_.emplace(points, frame_, *sketch_cols, team);
+  if (sketcher_) {
+    room -= (sketcher_->words() + 1) * sizeof(float);
+    sketch_panels_.resize(round_up(count(), kernels_.lanes) * (simd::kPanelHeader + sketcher_->words()));
+  }
+  set_drifts_.resize(round_up(ceil_div(count(), ceil_div(count(), most_sets(room))), 2 * simd::kMaxLanes));
   refresh(team);
 }
 
@@ -44,8 +50,8 @@ void CoarseCenters::moved(const std::vector<double>& squared_moves, Team& team) 
 }
 
 // The constants are fitted to timings.
-std::size_t CoarseCenters::most_sets_to_meet() const {
-  const std::size_t tile_cost = round_up(count(), simd::kMaxLanes) * (centers_.cols + 10) / 3 + 2000;
+std::size_t CoarseCenters::most_sets_to_meet(std::size_t words) const {
+  const std::size_t tile_cost = round_up(count(), simd::kMaxLanes) * (2 * words + 10) / 3 + 2000;
   return 1 + tile_cost / (centers_.cols + 350) / members();
 }
 
@@ -59,11 +65,18 @@ void CoarseCenters::refresh(Team& team) {
       float* row = rows_from(rows_, center).values;
       std::fill(row + words_, row + rows_.stride, 0.0F);
     }
-    for (std::size_t first = begin; first < end; first += lanes) {
-      kernels_.coarse.pack_panel(rows_from(rows_, first), std::min(lanes, end - first), words_,
-                                 frame_.coarse_error(),
-                                 panels_.data() + first * (simd::kPanelHeader + words_));
-    }
+    const auto pack = [&](const simd::FramedRows& rows, const simd::Panels& shape, Buffer<float>& out) {
+      for (std::size_t first = begin; first < end; first += lanes) {
+        kernels_.coarse.pack_panel(rows_from(rows, first - begin), std::min(lanes, end - first), shape.words,
+                                   shape.error, &out[first * (simd::kPanelHeader + shape.words)]);
+      }
+    };
+    pack(rows_from(rows_, begin), panels(), panels_);
+    if (!sketcher_) return;
+    FramedBuffer storage;
+    const simd::FramedRows sketches = storage.reserve(end - begin, sketcher_->words());
+    sketcher_->draw(rows_from(rows_, begin), end - begin, scratch, sketches);
+    pack(sketches, sketch_panels(), sketch_panels_);
   });
 }
 

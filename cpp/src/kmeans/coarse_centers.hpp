@@ -2,13 +2,16 @@
 // moves.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <limits>
+#include <optional>
 #include <vector>
 
 #include "core/buffer.hpp"
 #include "core/team.hpp"
+#include "kmeans/sketcher.hpp"
 #include "search/frame.hpp"
 #include "search/points.hpp"
 #include "simd/elkan_kernels.hpp"
@@ -17,8 +20,15 @@ namespace covey {
 
 class CoarseCenters {
  public:
-  /// `centers` must outlive this. The frame is fitted to `points`.
-  CoarseCenters(const Matrix<double>& centers, const Points& points, std::size_t most_sets, Team& team);
+  /// `centers` must outlive this. The frame is fitted to `points`. `room` is the bytes that a row has
+  /// for its bounds and its sketch. Tests force sketches of `sketch_cols` values, or none.
+  CoarseCenters(const Matrix<double>& centers, const Points& points, std::size_t room,
+                std::optional<std::size_t> sketch_cols, Team& team);
+
+  static std::size_t most_sets(std::size_t room) {
+    constexpr std::size_t kUnit = 2 * simd::kMaxLanes;
+    return std::max(kUnit, room / sizeof(std::uint16_t) / kUnit * kUnit);
+  }
 
   /// Takes in the centres' present values, with the squared distance that each has moved.
   void moved(const std::vector<double>& squared_moves, Team& team);
@@ -35,6 +45,12 @@ class CoarseCenters {
     return {panels_.data(), ceil_div(count(), kernels_.lanes), words_, frame_.coarse_error()};
   }
 
+  /// Null if there are no sketches.
+  const Sketcher* sketcher() const { return sketcher_ ? &*sketcher_ : nullptr; }
+  simd::Panels sketch_panels() const {
+    return {sketch_panels_.data(), ceil_div(count(), kernels_.lanes), sketcher_->words(), sketcher_->error()};
+  }
+
   std::size_t sets() const { return set_drifts_.size(); }
   std::size_t members() const { return ceil_div(count(), sets()); }
   /// Where the bound for a centre's set stands among a row's bounds.
@@ -46,8 +62,8 @@ class CoarseCenters {
   const float* drifts() const { return drifts_.data(); }
   const std::uint16_t* set_drifts() const { return set_drifts_.data(); }
 
-  /// For a row that has more sets in doubt, a tile against all the centres is cheaper.
-  std::size_t most_sets_to_meet() const;
+  /// For a row that has more sets in doubt, a tile of so many words against all the centres is cheaper.
+  std::size_t most_sets_to_meet(std::size_t words) const;
 
   template <class T>
   void coarsen(const simd::PickedRows<T>& rows, FramedBuffer& scratch, const simd::FramedRows& out) const {
@@ -66,9 +82,10 @@ class CoarseCenters {
   Frame frame_;
   std::size_t words_;
   float per_step_;
+  std::optional<Sketcher> sketcher_;
   FramedBuffer storage_;
   simd::FramedRows rows_;
-  Buffer<float> panels_;
+  Buffer<float> panels_, sketch_panels_;
   std::vector<float> drifts_;
   std::vector<std::uint16_t> set_drifts_;
 };

@@ -21,26 +21,28 @@ bool keeps_copy(const Points& points, std::size_t centers) {
   return points.scales == nullptr && centers <= points.cols();
 }
 
-// Bounds may take 72 bytes a row, and what the copy leaves of the input's size.
-std::size_t most_sets(const Points& points, std::size_t centers) {
+// Bounds and sketches may take 72 bytes a row, and what the copy leaves of the input's size.
+std::size_t room_for_bounds(const Points& points, std::size_t centers) {
   const std::size_t bytes = points.cols() * (points.data.is_float32() ? 4 : 8) + 72;
   const std::size_t copied =
       keeps_copy(points, centers) ? 4 * round_up(ceil_div(points.cols(), 2), simd::kMaxLanes) : 0;
-  constexpr std::size_t kUnit = 2 * simd::kMaxLanes;
-  return std::max(kUnit, (bytes - copied) / sizeof(std::uint16_t) / kUnit * kUnit);
+  return bytes - copied;
 }
 
 template <class T>
 class ElkanAssigner final : public Assigner {
  public:
-  ElkanAssigner(const Points& points, const Weights& weights, const Matrix<double>& centers, Team& team)
+  ElkanAssigner(const Points& points, const Weights& weights, const Matrix<double>& centers, Team& team,
+                std::optional<std::size_t> sketch_cols)
       : points_(points),
         weights_(weights),
         team_(team),
-        centers_(centers, points, most_sets(points, centers.rows), team),
+        centers_(centers, points, room_for_bounds(points, centers.rows), sketch_cols, team),
         blocks_(assignment_blocks(points.rows(), centers.rows, points.cols())),
         keeps_copy_(keeps_copy(points, centers.rows)),
         coarse_(copy_.reserve(keeps_copy_ ? points.rows() : 0, centers_.stride())),
+        sketches_(sketcher() != nullptr ? sketch_storage_.reserve(points.rows(), sketcher()->words())
+                                        : simd::FramedRows{}),
         labels_(points.rows(), -1),
         upper_(points.rows()),
         lower_(points.rows() * centers_.sets()),
@@ -71,6 +73,8 @@ class ElkanAssigner final : public Assigner {
     FramedBuffer framed, coarse;
     Moves moves;
   };
+
+  const Sketcher* sketcher() const { return centers_.sketcher(); }
 
   simd::SetBounds bounds_from(std::size_t row) {
     return {upper_.data() + row, lower_.data() + row * centers_.sets(), centers_.sets(), centers_.per_step()};
@@ -119,7 +123,8 @@ class ElkanAssigner final : public Assigner {
       const simd::FramedRows coarse = keeps_copy_
                                           ? rows_from(coarse_, begin)
                                           : scratch.coarse.reserve(size + simd::kMaxLanes, coarse_.stride);
-      ElkanBatch batch(coarse, end - begin, bounds_from(begin), centers_, scratch.batch);
+      const simd::FramedRows sketches = sketcher() != nullptr ? rows_from(sketches_, begin) : sketches_;
+      ElkanBatch batch(coarse, sketches, end - begin, bounds_from(begin), centers_, scratch.batch);
       if (rounds_ > 1) {
         // The next batch's rows are listed now, to be fetched while this one is multiplied.
         scratch.doubtful.swap(scratch.doubtful_next);
@@ -128,6 +133,7 @@ class ElkanAssigner final : public Assigner {
         batch.search(scratch.doubtful, labels_.data() + begin, rows_ahead(end, scratch.doubtful_next));
       } else {
         centers_.coarsen(rows.whole(), scratch.framed, coarse);
+        if (sketcher() != nullptr) sketcher()->draw(coarse, end - begin, scratch.framed, sketches);
         batch.search_all();
       }
       batch.finish(rows);
@@ -149,8 +155,8 @@ class ElkanAssigner final : public Assigner {
   CoarseCenters centers_;
   Blocks blocks_;
   bool keeps_copy_;
-  FramedBuffer copy_;
-  simd::FramedRows coarse_;
+  FramedBuffer copy_, sketch_storage_;
+  simd::FramedRows coarse_, sketches_;
   std::vector<std::int32_t> labels_;
   Buffer<float> upper_;
   Buffer<std::uint16_t> lower_;
@@ -164,13 +170,15 @@ class ElkanAssigner final : public Assigner {
 }  // namespace
 
 std::size_t elkan_set_size(const Points& points, std::size_t centers) {
-  return ceil_div(centers, most_sets(points, centers));
+  return ceil_div(centers, CoarseCenters::most_sets(room_for_bounds(points, centers)));
 }
 
 std::unique_ptr<Assigner> elkan_assigner(const Points& points, const Weights& weights,
-                                         const Matrix<double>& centers, Team& team) {
-  if (points.data.is_float32()) return std::make_unique<ElkanAssigner<float>>(points, weights, centers, team);
-  return std::make_unique<ElkanAssigner<double>>(points, weights, centers, team);
+                                         const Matrix<double>& centers, Team& team,
+                                         std::optional<std::size_t> sketch_cols) {
+  if (points.data.is_float32())
+    return std::make_unique<ElkanAssigner<float>>(points, weights, centers, team, sketch_cols);
+  return std::make_unique<ElkanAssigner<double>>(points, weights, centers, team, sketch_cols);
 }
 
 }  // namespace covey

@@ -19,9 +19,16 @@ simd::Meetings MeetingList::view(std::size_t count, std::size_t more) {
   return {rows.data(), sets.data(), nearest.data(), upper.data(), lower.data(), lower_others.data(), count};
 }
 
-ElkanBatch::ElkanBatch(const simd::FramedRows& rows, std::size_t count, const simd::SetBounds& bounds,
-                       const CoarseCenters& centers, ElkanScratch& scratch)
-    : rows_(rows), count_(count), bounds_(bounds), centers_(centers), scratch_(scratch) {
+ElkanBatch::ElkanBatch(const simd::FramedRows& rows, const simd::FramedRows& sketches, std::size_t count,
+                       const simd::SetBounds& bounds, const CoarseCenters& centers, ElkanScratch& scratch)
+    : rows_(rows),
+      sketches_(sketches),
+      uses_sketches_(centers.sketcher() != nullptr && scratch.unsketched_batches == 0),
+      count_(count),
+      bounds_(bounds),
+      centers_(centers),
+      scratch_(scratch) {
+  if (scratch.unsketched_batches > 0) --scratch.unsketched_batches;
   scratch.ends.resize(2 * count);
   scratch.crowded.resize(count);
   scratch.is_crowded.resize(count);
@@ -36,7 +43,9 @@ void ElkanBatch::search_all() {
 
 void ElkanBatch::search(Span<std::uint32_t> doubtful, const std::int32_t* labels, simd::RowsAhead next) {
   std::copy_n(labels, count_, scratch_.labels.data());
-  start_afresh(open_contests(doubtful.data(), doubtful.size(), centers_.most_sets_to_meet()));
+  // Looser bounds run out sooner, so a sketch counts as twice its length.
+  const std::size_t words = uses_sketches_ ? 2 * centers_.sketcher()->words() : centers_.panels().words;
+  start_afresh(open_contests(doubtful.data(), doubtful.size(), centers_.most_sets_to_meet(words)));
   settle(next);
 }
 
@@ -73,11 +82,22 @@ std::size_t ElkanBatch::open_contests(const std::uint32_t* rows, std::size_t cou
 
 // A tile of rows against all the centres is several times cheaper, pair for pair.
 void ElkanBatch::start_afresh(std::size_t crowded) {
-  if (crowded == 0) return;
+  if (uses_sketches_) {
+    const std::size_t left = bound_all(crowded, sketches_, centers_.sketch_panels(),
+                                       2 * centers_.most_sets_to_meet(centers_.panels().words));
+    if (left > 8 + crowded / 2) scratch_.unsketched_batches = 16;
+    crowded = left;
+  }
+  bound_all(crowded, rows_, centers_.panels(), bounds_.sets);
+}
+
+// Gives the crowded rows new bounds, and returns how many are still crowded.
+std::size_t ElkanBatch::bound_all(std::size_t crowded, const simd::FramedRows& values,
+                                  const simd::Panels& panels, std::size_t most_sets) {
+  if (crowded == 0) return 0;
   const std::uint32_t* rows = scratch_.crowded.data();
   scratch_.scores.resize(round_up(crowded, simd::kMaxLanes) * bounds_.sets);
-  kernels_.bound_all(rows_, rows, crowded, centers_.panels(), bounds_, scratch_.scores.data(),
-                     scratch_.guesses.data());
+  kernels_.bound_all(values, rows, crowded, panels, bounds_, scratch_.scores.data(), scratch_.guesses.data());
   const bool has_own_bound = centers_.members() == 1;
   for (std::size_t i = 0; i < crowded; ++i) {
     const std::int32_t guess = std::min(scratch_.guesses[i], static_cast<std::int32_t>(centers_.count() - 1));
@@ -85,7 +105,7 @@ void ElkanBatch::start_afresh(std::size_t crowded) {
     bounds_.upper[rows[i]] = std::numeric_limits<float>::infinity();
     if (has_own_bound) bounds_.lower[rows[i] * bounds_.sets + centers_.place(guess)] = simd::kMostSteps;
   }
-  open_contests(rows, crowded, bounds_.sets);
+  return open_contests(rows, crowded, most_sets);
 }
 
 void ElkanBatch::settle(simd::RowsAhead ahead) {

@@ -30,12 +30,14 @@ struct ElkanScratch {
   Buffer<std::uint8_t> is_crowded;
   Buffer<float> scores;
   Buffer<double> squares, lanes;
+  std::size_t unsketched_batches = 0;  // how many more to send straight to the full tiles
 };
 
 class ElkanBatch {
  public:
-  ElkanBatch(const simd::FramedRows& rows, std::size_t count, const simd::SetBounds& bounds,
-             const CoarseCenters& centers, ElkanScratch& scratch);
+  /// The sketches count only if the centres have a sketcher.
+  ElkanBatch(const simd::FramedRows& rows, const simd::FramedRows& sketches, std::size_t count,
+             const simd::SetBounds& bounds, const CoarseCenters& centers, ElkanScratch& scratch);
 
   /// For rows that have no bounds yet.
   void search_all();
@@ -50,6 +52,8 @@ class ElkanBatch {
  private:
   std::size_t open_contests(const std::uint32_t* rows, std::size_t count, std::size_t most_sets);
   void start_afresh(std::size_t crowded);
+  std::size_t bound_all(std::size_t crowded, const simd::FramedRows& values, const simd::Panels& panels,
+                        std::size_t most_sets);
   void settle(simd::RowsAhead ahead);
   void award(std::size_t meeting);
   std::size_t first_meeting(std::size_t contest) const {
@@ -61,7 +65,8 @@ class ElkanBatch {
   std::size_t nearest_pair(const simd::PickedRows<T>& row, std::size_t begin, std::size_t end);
 
   const simd::ElkanKernels& kernels_ = simd::kernels<simd::ElkanKernels>();
-  simd::FramedRows rows_;
+  simd::FramedRows rows_, sketches_;
+  bool uses_sketches_;
   std::size_t count_;
   simd::SetBounds bounds_;
   const CoarseCenters& centers_;

@@ -284,8 +284,44 @@ void bound_all(const FramedRows& rows, const std::uint32_t* picks, size_t count,
     guesses[i] = take_scores(scores + i * bounds.sets, bounds, bounds.lower + picks[i] * bounds.sets);
 }
 
+void sketch(const FramedRows& given_rows, size_t count, const Panels& given_axes, float factor,
+            const FramedRows& given_out) {
+  constexpr size_t kPanels = 2;
+  const FramedRows rows = given_rows;
+  const Panels axes = given_axes;
+  const FramedRows out = given_out;
+  for (size_t panel = 0; panel < axes.count; panel += kPanels) {
+    const float* header = axes.values + panel * panel_size(axes.words);
+    for (size_t first = 0; first < count; first += kSearchRows) {
+      const auto row = [&](size_t r) { return lesser(first + r, count - 1); };
+      const float* values[kSearchRows];
+      unrolled<kSearchRows>([&](size_t r) { values[r] = rows.values + row(r) * rows.stride; });
+      Ints sums[kSearchRows][kPanels];
+      unrolled<kSearchRows * kPanels>([&](size_t i) { sums[i / kPanels][i % kPanels] = Ints(0); });
+      multiply_panels<CoarseProducts>(values, header, axes.words, sums);
+      COVEY_UNROLL
+      for (size_t r = 0; r < kSearchRows; ++r) {
+        const Floats unit = coarse_unit(Floats(rows.norms[row(r)])) * (-0.5F * factor);  // A panel has −2.
+        unrolled<kPanels>([&](size_t p) {
+          (xsimd::to_float(sums[r][p]) * load(header + p * panel_size(axes.words) + kWidth) * unit)
+              .store_aligned(out.values + row(r) * out.stride + (panel + p) * kWidth);
+        });
+      }
+    }
+  }
+  for (size_t i = 0; i < count; ++i) {
+    float* values = out.values + i * out.stride;
+    values[out.stride - 1] = 0;
+    Floats kept(0.0F);
+    for (size_t j = 0; j < out.stride; j += kWidth)
+      kept = xsimd::fma(load(values + j), load(values + j), kept);
+    out.norms[i] = rows.norms[i] + axes.error * (rows.norms[i] + kScreenUnderflow);
+    values[out.stride - 1] = xsimd::sqrt(not_negative(Floats(out.norms[i] - xsimd::reduce_add(kept)))).get(0);
+  }
+}
+
 constexpr ElkanKernels elkan_table() {
-  return {widen, list_sets, meet, find_winners, keep_bounds, bound_all};
+  return {widen, list_sets, meet, find_winners, keep_bounds, bound_all, sketch};
 }
 
 }  // namespace

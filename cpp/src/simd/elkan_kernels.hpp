@@ -84,6 +84,11 @@ struct ElkanKernels {
   /// centres. `scores` has room for `sets` values for each, counted up to a multiple of kMaxLanes.
   void (*bound_all)(const FramedRows& rows, const std::uint32_t* picks, std::size_t count,
                     const Panels& panels, const SetBounds& bounds, float* scores, std::int32_t* guesses);
+
+  /// Writes `factor` times the dot products of each row with the axes, and in the last lane, which has no
+  /// axis, what makes up the row's squared norm once that is raised by the axes' `error`.
+  void (*sketch)(const FramedRows& rows, std::size_t count, const Panels& axes, float factor,
+                 const FramedRows& out);
 };
 
 COVEY_DECLARE_KERNELS(ElkanKernels);
