@@ -105,10 +105,11 @@ Mixture fitted(const Matrix<double>& points, CovarianceType type) {
 }  // namespace
 
 TEST_CASE("a mixture's round and queries match their definitions") {
-  const std::vector<Shape> shapes = {
-      {401, 1, 2},  {410, 2, 9},  {97, 3, 5},  {99, 4, 3},   {120, 5, 4},  {75, 6, 2},   {130, 7, 3},
-      {205, 8, 11}, {150, 11, 1}, {90, 13, 3}, {101, 22, 2}, {50, 33, 2},  {20, 68, 2},  {60, 9, 5},
-      {55, 10, 2},  {70, 12, 2},  {45, 16, 5}, {40, 19, 6},  {203, 49, 9}, {100, 56, 3}, {130, 270, 19}};
+  const std::vector<Shape> shapes = {{401, 1, 2},  {410, 2, 9},   {97, 3, 5},   {99, 4, 3},   {120, 5, 4},
+                                     {75, 6, 2},   {130, 7, 3},   {205, 8, 11}, {150, 11, 1}, {90, 13, 3},
+                                     {101, 22, 2}, {50, 33, 2},   {20, 68, 2},  {60, 9, 5},   {55, 10, 2},
+                                     {70, 12, 2},  {45, 16, 5},   {40, 19, 6},  {500, 7, 23}, {203, 49, 9},
+                                     {100, 56, 3}, {130, 270, 19}};
   for_each_case(shapes, {"blobs", "uniform"}, [](const Case& data) {
     for (const CovarianceType type : kTypes) {
       if (data.shape.cols > 68 && (type == CovarianceType::full || type == CovarianceType::tied)) continue;

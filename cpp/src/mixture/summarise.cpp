@@ -26,6 +26,19 @@ simd::Masses masses_of(const RowBlock& block) {
   return {block.table, block.factors.data(), block.weights.data()};
 }
 
+// Whether a few rows show that listing would leave out enough to repay it. More columns make a row dearer to
+// sum, and wider vectors cheaper. The constants are fitted to timings.
+bool is_worth_listing(const RowBlock& block, std::size_t most_narrow_cols) {
+  const std::size_t components = block.table.components;
+  if (components <= 4 || block.tiles.cols + 5 < most_narrow_cols) return false;
+  constexpr std::size_t kSample = 8;
+  std::size_t nonzero = 0;
+  for (std::size_t c = 0; c < components; ++c) {
+    for (std::size_t i = 0; i < kSample; ++i) nonzero += block.at(c, i * block.count() / kSample) > 0 ? 1 : 0;
+  }
+  return nonzero < components * std::min<std::size_t>(6, block.tiles.cols + 7 - most_narrow_cols);
+}
+
 }  // namespace
 
 void check_memory(const DataView& points, std::size_t components, std::size_t matrices, const Team& team) {
@@ -107,8 +120,8 @@ Summary Summariser::pass(const std::function<void(RowBlock&)>& respond, const Bl
   if (is_full) check_memory(rows_.points, components, components, team_);
   Summary total(anchors, team_);
   const std::size_t stride = total.layout.stride;
-  padded_origins_.assign(is_narrow ? 0 : components * stride, 0.0);
-  for (std::size_t c = 0; !is_narrow && c < components; ++c)
+  padded_origins_.assign(components * stride, 0.0);
+  for (std::size_t c = 0; c < components; ++c)
     std::copy_n(anchors.origins.row(c), cols, &padded_origins_[c * stride]);
   const auto compute = [&](std::size_t task, std::size_t slot, std::size_t worker) {
     Workspace& space = workspaces_[worker];
@@ -117,7 +130,8 @@ Summary Summariser::pass(const std::function<void(RowBlock&)>& respond, const Bl
     if (is_narrow) {
       const std::size_t moments = is_full ? (cols + 1) * (cols + 2) / 2 : 2 * cols + 1;
       space.partial_sums.resize(components * moments * simd::kMomentPadding, 0.0);
-    } else if (is_full) {
+    }
+    if (is_full) {
       space.staged.resize(2 * simd::kMomentBatch * (stride + simd::kMomentPadding));
     }
     const std::size_t last = begin + tasks.end(task);
@@ -125,7 +139,7 @@ Summary Summariser::pass(const std::function<void(RowBlock&)>& respond, const Bl
       space.block.load(rows_.points, first, last, shape);
       respond(space.block);
       part.log_likelihood += weigh(space.block);
-      if (is_narrow) {
+      if (is_narrow && !is_worth_listing(space.block, kernels_.most_narrow_cols)) {
         kernels_.add_narrow(space.block.tiles, masses_of(space.block), anchors.origins.values.data(),
                             anchors.squares, space.partial_sums.data());
       } else {
