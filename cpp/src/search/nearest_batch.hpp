@@ -11,6 +11,7 @@
 
 #include "core/checks.hpp"
 #include "search/nearest.hpp"
+#include "simd/few_center_kernels.hpp"
 
 namespace covey {
 
@@ -44,7 +45,7 @@ class NearestCenters::Batch {
     scratch_.framed_lanes.resize(lanes.size());
     // A float32 row that is scaled to unit length is rounded too.
     const bool is_rounded = std::is_same_v<T, float> && rows.scales != nullptr;
-    close_calls_ = simd::kernels<simd::CenterKernels<T>>().nearest_with_bounds(
+    close_calls_ = simd::kernels<simd::FewCenterKernels<T>>().nearest_with_bounds(
         rows,
         {search_.few_centers_.data(), search_.centers_.rows(), search_.frame_.view(),
          is_rounded ? search_.frame_.upper_bound(0x1p-46) : 0},

@@ -7,7 +7,6 @@
 
 #include "simd/dispatch.hpp"
 #include "simd/picked_rows.hpp"
-#include "simd/screen_kernels.hpp"
 
 namespace covey::simd {
 
@@ -16,23 +15,6 @@ struct ExactNearest {
   double first;
   double second;
   std::size_t position;  ///< of the nearest among the picked centres, the lowest among equals
-};
-
-/// Up to 256 centres in a frame, one after another, and the frame.
-struct FewCenters {
-  const float* values;
-  std::size_t count;
-  FrameView frame;
-  float slack;  ///< how far off each distance may be, in the frame, before any arithmetic
-};
-
-/// Nearest centres with bounds on the distances in the frame. Each array has room for a whole number of
-/// vectors.
-struct BoundedLabels {
-  std::int32_t* labels;
-  float* upper;                ///< at least the distance to the nearest
-  float* lower_others;         ///< at most the distance to the second nearest
-  std::uint32_t* close_calls;  ///< has room for 8 more
 };
 
 /// Scratch for the kernels below, in values of the type that they compute in.
@@ -48,11 +30,6 @@ struct CenterKernels {
                             ExactNearest* out);
   void (*nearest_of_doubles)(const PickedRows<T>& rows, const PickedRows<double>& centers, double* scratch,
                              ExactNearest* out);
-
-  /// Computes in float32. Returns how many rows it listed as close calls, whose labels may be wrong. A row
-  /// that is not finite is one.
-  std::size_t (*nearest_with_bounds)(const PickedRows<T>& rows, const FewCenters& centers, T* scratch,
-                                     float* framed_scratch, const BoundedLabels& out);
 
   /// Euclidean distances in T, or half their squares, one row of `out` for each row. False if one is not
   /// finite, or all are too small for their squares to be accurate in T.
