@@ -8,6 +8,10 @@
 #include "search/cells.hpp"
 #include "search/landmarks.hpp"
 
+#ifdef __SSE2__
+#include <xmmintrin.h>
+#endif
+
 using namespace hard_points;
 
 TEST_CASE("nearest_centers and inertia agree with brute force") {
@@ -35,6 +39,29 @@ TEST_CASE("nearest_centers is exact for centres of another type, scale or place 
     }
   });
 }
+
+#ifdef __SSE2__
+TEST_CASE("rows that lie on their centres find them, even if the caller flushes subnormal numbers") {
+  constexpr unsigned kFlushing = 0x8040;
+  for (const auto [rows, cols, count] : {Shape{9000, 2, 5}, Shape{3000, 100, 4}, Shape{3000, 30, 30}}) {
+    Matrix<double> centers(count, cols);
+    for (size_t c = 0; c + 1 < count; ++c) centers(c, c % cols) = static_cast<double>(1 + c);
+    Matrix<double> points(rows, cols);
+    std::vector<std::int32_t> wanted(rows);
+    for (size_t i = 0; i < rows; ++i) {
+      wanted[i] = static_cast<std::int32_t>(i % count);
+      std::copy_n(centers.row(i % count), cols, points.row(i));
+    }
+    const unsigned usual = _mm_getcsr();
+    _mm_setcsr(usual | kFlushing);
+    const auto labels = covey::nearest_centers(points, centers, {3, {}});
+    const unsigned after = _mm_getcsr();
+    _mm_setcsr(usual);
+    CHECK(labels == wanted);
+    CHECK((after & kFlushing) == kFlushing);
+  }
+}
+#endif
 
 TEST_CASE("landmarks' bounds hold, wherever the centres lie") {
   covey::Team team({});

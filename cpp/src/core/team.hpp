@@ -13,9 +13,11 @@
 #include <exception>
 #include <functional>
 #include <mutex>
+#include <optional>
 #include <thread>
 #include <vector>
 
+#include "core/default_arithmetic.hpp"
 #include "covey/execution.hpp"
 
 namespace covey {
@@ -44,6 +46,10 @@ class Team {
   ~Team();
   Team(const Team&) = delete;
   Team& operator=(const Team&) = delete;
+
+  /// A team gives its maker's thread the default arithmetic. One that outlives the call must give that back,
+  /// and leave it to each later call.
+  void release_arithmetic() { arithmetic_.reset(); }
 
   /// Workers are numbered from 0, the calling thread, up to `size() - 1`.
   std::size_t size() const { return size_; }
@@ -100,6 +106,8 @@ class Team {
   void await_workers();
   void record_failure();
 
+  std::optional<DefaultArithmetic> arithmetic_{
+      std::in_place};  // New threads inherit it, or start with the same.
   Execution execution_;
   std::size_t size_;
   std::thread::id caller_ = std::this_thread::get_id();

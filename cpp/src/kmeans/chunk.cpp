@@ -47,9 +47,12 @@ KMeansChunk::KMeansChunk(const DataView& rows, Span<double> weights, CenterMetri
       weights_(weights, rows.rows()),
       points_(rows, metric, team_),
       lloyd_({points_, weights_, origin_, is_kept ? std::numeric_limits<std::size_t>::max() : 1, 0, false},
-             team_) {}
+             team_) {
+  team_.release_arithmetic();
+}
 
 Matrix<double> KMeansChunk::answer(const ChunkRequest& request) {
+  const DefaultArithmetic arithmetic;
   using Step = ChunkRequest::Step;
   if (request.step == Step::moments) return as_row(column_moments(points_, weights_, request.origin, team_));
   if (request.step == Step::draw) return draw(request);

@@ -41,7 +41,10 @@ class Query {
   /// `cost` is that of a distance, relative to the screen's.
   Blocks blocks(std::size_t cost) const {
     const std::size_t per_row = (points_.values_per_row() + 8) * (cost * centers_.rows() + 32) / 16;
-    return {points_.rows(), round_up(points_.blocks(per_row).size, cost == 1 ? 128 : 32)};
+    // A search of dense rows polls within a block, so it can afford longer ones.
+    const bool is_dense_search = cost == 1 && !points_.data.is_sparse();
+    const std::size_t rows = is_dense_search ? points_.blocks(per_row).size : rows_per_task(per_row);
+    return {points_.rows(), round_up(rows, cost == 1 ? 128 : 32)};
   }
 
   Team team_;
