@@ -51,6 +51,7 @@ simd::PickedRows<T> with_scales(const MatrixView<T>& rows, const double* scales,
 // The rows from `begin` to `end`, if they hold T and are not contiguous.
 template <class T>
 std::optional<MatrixView<T>> strided_rows(const DataView& data, std::size_t begin, std::size_t end) {
+  if (data.is_sparse()) return std::nullopt;
   return data.visit([&](const auto& view) -> std::optional<MatrixView<T>> {
     if constexpr (std::is_same_v<decltype(view), const MatrixView<T>&>) {
       if (!view.has_contiguous_rows()) return view.slice(begin, end);
@@ -104,7 +105,8 @@ simd::PickedRows<T> Points::block(std::size_t begin, std::size_t end, Buffer<T>&
 template <class T>
 simd::PickedRows<T> RowReader<T>::read(const Points& points, std::size_t begin, std::size_t end,
                                        std::size_t limit) {
-  if (points.data.visit([](const auto& view) { return view.has_contiguous_rows(); }))
+  if (points.data.is_sparse() ||
+      points.data.visit([](const auto& view) { return view.has_contiguous_rows(); }))
     return points.block(begin, end, copied_);
   if (begin < first_ || end > first_ + run_.count) {
     const std::size_t size =

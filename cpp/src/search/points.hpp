@@ -41,7 +41,7 @@ struct Points {
   std::size_t cols() const { return data.cols(); }
   double scale(std::size_t row) const { return scales != nullptr ? scales[row] : 1.0; }
 
-  /// Dense rows `begin` to `end`, in place if they are contiguous rows of T.
+  /// Rows `begin` to `end`, made dense, in place if they are contiguous rows of T.
   template <class T>
   simd::PickedRows<T> block(std::size_t begin, std::size_t end, Buffer<T>& scratch) const;
 
