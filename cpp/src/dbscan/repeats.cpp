@@ -31,6 +31,7 @@ bool sample_repeats(const DataView& points) {
   std::sort(picks.begin(), picks.end());
   picks.erase(std::unique(picks.begin(), picks.end()), picks.end());
   std::vector<std::uint32_t> hashes;
+  hashes.reserve(picks.size());
   for (const std::size_t row : picks)
     hashes.push_back(points.visit([&](const auto& view) { return hash_row(view, row); }));
   std::sort(hashes.begin(), hashes.end());

@@ -28,7 +28,8 @@ CoarseCenters::CoarseCenters(const Matrix<double>& centers, const Points& points
       panels_(round_up(count(), kernels_.lanes) * (simd::kPanelHeader + words_)),
       drifts_(count()) {
   if (!sketch_cols) sketcher_ = Sketcher::of(points, frame_, count(), team);
-  if (sketch_cols > 0U) sketcher_.emplace(points, frame_, *sketch_cols, team);
+  if (const std::size_t forced = sketch_cols.value_or(0); forced > 0)
+    sketcher_.emplace(points, frame_, forced, team);
   if (sketcher_) {
     room -= (sketcher_->words() + 1) * sizeof(float);
     sketch_panels_.resize(round_up(count(), kernels_.lanes) * (simd::kPanelHeader + sketcher_->words()));

@@ -48,7 +48,8 @@ class CoarseCenters {
   /// Null if there are no sketches.
   const Sketcher* sketcher() const { return sketcher_ ? &*sketcher_ : nullptr; }
   simd::Panels sketch_panels() const {
-    return {sketch_panels_.data(), ceil_div(count(), kernels_.lanes), sketcher_->words(), sketcher_->error()};
+    return {sketch_panels_.data(), ceil_div(count(), kernels_.lanes), sketcher()->words(),
+            sketcher()->error()};
   }
 
   std::size_t sets() const { return set_drifts_.size(); }

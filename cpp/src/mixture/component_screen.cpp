@@ -67,7 +67,7 @@ ComponentScreen::ComponentScreen(const simd::Gaussians& model, const MatrixView<
 // The terms' sizes add up to at most twice Σ w m² + Σ w y², plus the constant. Shrinking those three by the
 // share that rounding can reach makes the sum a lower bound on minus the score.
 bool ComponentScreen::expand_component(std::size_t component, float* words, float& constant) const {
-  const double error = static_cast<double>(2 * words_ + cols_ / 2 + 32) * 0x1p-24;
+  const double error = static_cast<double>(4 * words_ + cols_ + 64) * 0x1p-25;
   const double* mean = model_.means + component * cols_;
   const double* scales = model_.scales + component * model_.scale_stride;
   const double own_scale = is_diag_ ? 0 : std::sqrt(*scales);
