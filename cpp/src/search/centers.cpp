@@ -259,14 +259,9 @@ class LabelQuery : Query {
   void label_sparse(std::int32_t* out) {
     const SparseCenters centers = sparse_centers(SparseCenters::Use::labels);
     PerWorker<SparseCenters::Scratch> scratches(team_.size());
-    const Blocks cut = tasks();
-    team_.for_each(cut.number(), [&](std::size_t block, std::size_t worker) {
-      std::int32_t labels[kBatchRows];
-      for (std::size_t first = cut.begin(block); first < cut.end(block); first += kBatchRows) {
-        const std::size_t count = std::min(kBatchRows, cut.end(block) - first);
-        label_sparse_batch(centers, first, count, labels, scratches[worker]);
-        std::copy_n(labels, count, out + first);
-      }
+    team_.for_blocks(tasks(), [&](std::size_t begin, std::size_t end, std::size_t worker) {
+      for (std::size_t first = begin; first < end; first += kBatchRows)
+        label_sparse_batch(centers, first, std::min(kBatchRows, end - first), out + first, scratches[worker]);
     });
   }
 

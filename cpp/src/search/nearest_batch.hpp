@@ -72,7 +72,8 @@ class NearestCenters::Batch {
       return;
     const std::size_t row_bytes = rows.stride * sizeof(T);
     ahead_.next = reinterpret_cast<std::uintptr_t>(rows.data) + (rows_[count_ - 1] + 1) * row_bytes;
-    ahead_.end = ahead_.next + stretch * row_bytes;
+    // Asking for memory that was never touched walks the page tables each time.
+    ahead_.end = std::min(ahead_.next + stretch * row_bytes, reinterpret_cast<std::uintptr_t>(rows.end));
   }
 
   std::size_t close_calls() const { return close_calls_; }

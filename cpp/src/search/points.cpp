@@ -105,9 +105,12 @@ simd::PickedRows<T> Points::block(std::size_t begin, std::size_t end, Buffer<T>&
 template <class T>
 simd::PickedRows<T> RowReader<T>::read(const Points& points, std::size_t begin, std::size_t end,
                                        std::size_t limit) {
-  if (points.data.is_sparse() ||
-      points.data.visit([](const auto& view) { return view.has_contiguous_rows(); }))
-    return points.block(begin, end, copied_);
+  if (points.data.is_sparse()) return points.block(begin, end, copied_);
+  if (points.data.visit([](const auto& view) { return view.has_contiguous_rows(); })) {
+    // Rows in place say where the whole matrix ends, so that kernels may fetch ahead.
+    const bool is_in_place = points.data.is_float32() == std::is_same_v<T, float>;
+    return simd::part_of(points.block(begin, is_in_place ? points.rows() : end, copied_), 0, end - begin);
+  }
   if (begin < first_ || end > first_ + run_.count) {
     const std::size_t size =
         std::max<std::size_t>(1, rows_in_run(points.cols()) / (end - begin)) * (end - begin);
