@@ -1,11 +1,8 @@
 #include "core/rows.hpp"
 
 #include <algorithm>
-#include <optional>
-#include <type_traits>
 
 #include "core/fetch.hpp"
-#include "core/machine.hpp"
 
 namespace covey {
 namespace {
@@ -46,17 +43,6 @@ void copy_dense(const MatrixView<T>& block, Out* out) {
   }
 }
 
-template <class T>
-std::optional<MatrixView<T>> in_place(const DataView& points) {
-  if (points.is_sparse()) return std::nullopt;
-  return points.visit([](const auto& view) -> std::optional<MatrixView<T>> {
-    if constexpr (std::is_same_v<decltype(view), const MatrixView<T>&>) {
-      if (view.has_contiguous_rows()) return MatrixView<T>{view.data, view.rows, view.cols, view.row_stride};
-    }
-    return std::nullopt;
-  });
-}
-
 }  // namespace
 
 template <class Out>
@@ -82,40 +68,16 @@ Matrix<double> take_rows(const DataView& points, const std::vector<std::size_t>&
 template <class T>
 MatrixView<T> contiguous_rows(const DataView& points, std::size_t begin, std::size_t end,
                               Buffer<T>& scratch) {
-  if (const auto view = in_place<T>(points)) return view->slice(begin, end);
+  if (const auto view = view_as<T>(points); view && view->has_contiguous_rows())
+    return {view->row(begin), end - begin, view->cols, view->row_stride};
   scratch.resize((end - begin) * points.cols());
   copy_rows(points, begin, end, scratch.data());
   return {scratch.data(), end - begin, points.cols()};
-}
-
-template <class T>
-MatrixView<T> contiguous_rows(const DataView& points, Buffer<T>& storage, Team& team) {
-  if (const auto view = in_place<T>(points)) return *view;
-  storage.resize(points.rows() * points.cols());
-  team.for_blocks({points.rows(), round_up(rows_per_task(points.cols()), 16)},
-                  [&](std::size_t begin, std::size_t end, std::size_t) {
-                    copy_rows(points, begin, end, storage.data() + begin * points.cols());
-                  });
-  return {storage.data(), points.rows(), points.cols()};
 }
 
 template void copy_rows(const DataView&, std::size_t, std::size_t, float*);
 template void copy_rows(const DataView&, std::size_t, std::size_t, double*);
 template MatrixView<float> contiguous_rows(const DataView&, std::size_t, std::size_t, Buffer<float>&);
 template MatrixView<double> contiguous_rows(const DataView&, std::size_t, std::size_t, Buffer<double>&);
-template MatrixView<float> contiguous_rows(const DataView&, Buffer<float>&, Team&);
-template MatrixView<double> contiguous_rows(const DataView&, Buffer<double>&, Team&);
-
-void OptionalCopy::replace(DataView& points, Team& team) {
-  if (points.is_sparse()) return;
-  // The input, this copy and the caller's own may then take half of the memory.
-  const double bytes = static_cast<double>(points.rows() * points.cols()) * (points.is_float32() ? 4 : 8);
-  if (!fits_in_memory(6 * bytes)) return;
-  if (points.is_float32()) {
-    points = contiguous_rows(points, floats_, team);
-  } else {
-    points = contiguous_rows(points, doubles_, team);
-  }
-}
 
 }  // namespace covey

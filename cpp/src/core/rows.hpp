@@ -3,6 +3,8 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <optional>
+#include <type_traits>
 #include <vector>
 
 #include "core/buffer.hpp"
@@ -67,20 +69,19 @@ Matrix<double> take_rows(const DataView& points, const std::vector<std::size_t>&
 template <class T>
 MatrixView<T> contiguous_rows(const DataView& points, std::size_t begin, std::size_t end, Buffer<T>& scratch);
 
-/// The same for all the rows, copied in parallel.
+inline bool has_contiguous_rows(const DataView& points) {
+  return !points.is_sparse() && points.visit([](const auto& view) { return view.has_contiguous_rows(); });
+}
+
+/// The points, if they are dense and hold T.
 template <class T>
-MatrixView<T> contiguous_rows(const DataView& points, Buffer<T>& storage, Team& team);
-
-/// A contiguous copy that only saves time, for work that goes on picking scattered rows.
-class OptionalCopy {
- public:
-  /// Points `points` at the copy, unless its rows are contiguous or sparse, or there is no room to spare.
-  void replace(DataView& points, Team& team);
-
- private:
-  Buffer<float> floats_;
-  Buffer<double> doubles_;
-};
+std::optional<MatrixView<T>> view_as(const DataView& points) {
+  if (points.is_sparse()) return std::nullopt;
+  return points.visit([](const auto& view) -> std::optional<MatrixView<T>> {
+    if constexpr (std::is_same_v<decltype(view), const MatrixView<T>&>) return view;
+    return std::nullopt;
+  });
+}
 
 /// Calls `body` with a zero of the points' value type, float or double.
 template <class Body>

@@ -37,14 +37,12 @@ Located::Located(const Space& space, bool is_rounded, const std::optional<Stretc
   coordinates_ = is_rounded ? locate(floats_) : locate(doubles_);
 }
 
-void Located::make_rows_contiguous(Team& team) {
-  coordinates_ = coordinates_.is_float32() ? DataView(contiguous_rows(coordinates_, floats_, team))
-                                           : DataView(contiguous_rows(coordinates_, doubles_, team));
-}
+void Located::make_rows_contiguous(Team& team) { coordinates_ = copy_.of(coordinates_, team); }
 
 void Located::release() {
   floats_ = Buffer<float>();
   doubles_ = Buffer<double>();
+  copy_ = {};
   coordinates_ = {};
 }
 

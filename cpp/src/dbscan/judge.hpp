@@ -8,6 +8,7 @@
 #include "core/buffer.hpp"
 #include "dbscan/reach.hpp"
 #include "dbscan/shell.hpp"
+#include "search/row_copy.hpp"
 #include "search/stretch.hpp"
 
 namespace covey::density {
@@ -31,6 +32,7 @@ class Located {
   const Space* space_;
   Buffer<float> floats_;
   Buffer<double> doubles_;
+  RowCopy copy_;
   DataView coordinates_;
 };
 

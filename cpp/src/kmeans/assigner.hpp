@@ -43,6 +43,9 @@ std::unique_ptr<Assigner> elkan_assigner(const Points& points, const Weights& we
                                          const Matrix<double>& centers, Team& team,
                                          std::optional<std::size_t> sketch_cols = {});
 
+/// Whether it keeps the rows rounded to 16 bits, or else rounds those in doubt afresh each round.
+bool elkan_keeps_copy(const Points& points, std::size_t centers);
+
 /// How many centres have to share each of its bounds, for these to fit in memory.
 std::size_t elkan_set_size(const Points& points, std::size_t centers);
 

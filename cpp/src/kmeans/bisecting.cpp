@@ -12,6 +12,7 @@
 #include "kmeans/lloyd.hpp"
 #include "kmeans/starts.hpp"
 #include "search/center_distances.hpp"
+#include "search/row_copy.hpp"
 
 namespace covey {
 namespace {
@@ -254,9 +255,9 @@ BisectingKMeansResult bisecting_kmeans(const DataView& points, const BisectingKM
   const LiftedWeights lifted(options.sample_weight, team);
   // Each split gathers its rows, and a scattered value costs a whole cache line. k-means++ needs the room
   // itself.
-  DataView rows = points;
-  OptionalCopy copy;
-  if (options.init != KMeansInit::plus_plus && points.cols() >= 8) copy.replace(rows, team);
+  RowCopy copy;
+  const bool copies = options.init != KMeansInit::plus_plus && points.cols() >= 8;
+  const DataView rows = copies ? copy.if_room(points, team) : points;
   const FitInput input(rows, checked_weights(lifted.values(), points.rows(), options.n_clusters),
                        options.metric, false, team);
   BisectingKMeansResult result = Bisector(input, options, team).run();

@@ -10,6 +10,7 @@
 #include "kmeans/assigner.hpp"
 #include "kmeans/groups.hpp"
 #include "search/nearest.hpp"
+#include "search/row_copy.hpp"
 
 namespace covey {
 namespace {
@@ -26,17 +27,16 @@ class BoundsAssigner final : public Assigner {
   BoundsAssigner(const Points& points, const Weights& weights, const Matrix<double>& centers, Team& team)
       : weights_(weights),
         team_(team),
-        rows_(simd::pick_all(contiguous_rows(points.data, copied_, team))),
+        rows_(Points{copy_.of(points.data, team), points.scales}.in_place<T>(0, points.rows())),
         // Bounds may take 72 bytes a row, and the input's size too unless a copy of the input has taken that.
         search_(grouped_search(centers, std::is_same_v<T, float>,
-                               18 + (copied_.empty() ? rows_.cols * sizeof(T) / 4 : 0), team)),
+                               18 + (copy_.is_made() ? 0 : rows_.cols * sizeof(T) / 4), team)),
         blocks_(assignment_blocks(rows_.count, centers.rows, centers.cols)),
         labels_(result_vector<std::int32_t>(blocks_.number() * blocks_.size, team)),
         bounds_(labels_.size() * (1 + search_.groups())),
         center_drifts_(centers.rows),
         group_drifts_(search_.groups()),
         scratches_(team.size()) {
-    rows_.scales = points.scales;
     search_.refresh(team);
   }
 
@@ -118,7 +118,7 @@ class BoundsAssigner final : public Assigner {
 
   const Weights& weights_;
   Team& team_;
-  Buffer<T> copied_;  // Rounds pick scattered rows, which is slow unless each row is contiguous.
+  RowCopy copy_;  // Rounds pick scattered rows, which is slow unless each row is contiguous.
   simd::PickedRows<T> rows_;
   NearestCenters search_;
   Blocks blocks_;

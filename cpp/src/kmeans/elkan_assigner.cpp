@@ -11,21 +11,16 @@
 #include "kmeans/assigner.hpp"
 #include "kmeans/coarse_centers.hpp"
 #include "kmeans/elkan_batch.hpp"
+#include "search/row_copy.hpp"
 
 namespace covey {
 namespace {
-
-// A copy of the rounded rows halves what a round reads. With many centres the room is better spent on bounds,
-// and cosine promises to make no copy.
-bool keeps_copy(const Points& points, std::size_t centers) {
-  return points.scales == nullptr && centers <= points.cols();
-}
 
 // Bounds and sketches may take 72 bytes a row, and what the copy leaves of the input's size.
 std::size_t room_for_bounds(const Points& points, std::size_t centers) {
   const std::size_t bytes = points.cols() * (points.data.is_float32() ? 4 : 8) + 72;
   const std::size_t copied =
-      keeps_copy(points, centers) ? 4 * round_up(ceil_div(points.cols(), 2), simd::kMaxLanes) : 0;
+      elkan_keeps_copy(points, centers) ? 4 * round_up(ceil_div(points.cols(), 2), simd::kMaxLanes) : 0;
   return bytes - copied;
 }
 
@@ -39,7 +34,7 @@ class ElkanAssigner final : public Assigner {
         team_(team),
         centers_(centers, points, room_for_bounds(points, centers.rows), sketch_cols, team),
         blocks_(assignment_blocks(points.rows(), centers.rows, points.cols())),
-        keeps_copy_(keeps_copy(points, centers.rows)),
+        keeps_copy_(elkan_keeps_copy(points, centers.rows)),
         coarse_(copy_.reserve(keeps_copy_ ? points.rows() : 0, centers_.stride())),
         sketches_(sketcher() != nullptr ? sketch_storage_.reserve(points.rows(), sketcher()->words())
                                         : simd::FramedRows{}),
@@ -51,7 +46,7 @@ class ElkanAssigner final : public Assigner {
   void assign(ClusterTotals* totals) override {
     // Rounds pick scattered rows, so a run that goes on repays a copy of rows that are not contiguous.
     if (++rounds_ == 4 && totals != nullptr && moved_ > points_.rows() / 256)
-      rows_.replace(points_.data, team_);
+      points_.data = rows_.if_room(points_.data, team_);
     moved_ = 0;
     summaries_.gather(blocks_.number(), totals, team_,
                       [&](std::size_t block, ClusterTotals* changes, std::size_t worker) {
@@ -160,7 +155,7 @@ class ElkanAssigner final : public Assigner {
   std::vector<std::int32_t> labels_;
   Buffer<float> upper_;
   Buffer<std::uint16_t> lower_;
-  OptionalCopy rows_;
+  RowCopy rows_;
   std::size_t rounds_ = 0;
   std::atomic<std::size_t> moved_{0};  // in the latest round
   PerWorker<Scratch> scratches_;
@@ -168,6 +163,12 @@ class ElkanAssigner final : public Assigner {
 };
 
 }  // namespace
+
+// With many centres the room is better spent on bounds. Cosine promises no large copy of contiguous rows.
+bool elkan_keeps_copy(const Points& points, std::size_t centers) {
+  return centers <= points.cols() && (points.scales == nullptr || !has_contiguous_rows(points.data) ||
+                                      points.rows() * points.cols() <= kMostValuesInSmallCopy);
+}
 
 std::size_t elkan_set_size(const Points& points, std::size_t centers) {
   return ceil_div(centers, CoarseCenters::most_sets(room_for_bounds(points, centers)));

@@ -11,12 +11,12 @@
 #include "kmeans/refine.hpp"
 #include "kmeans/seeding.hpp"
 #include "kmeans/starts.hpp"
+#include "search/row_copy.hpp"
 
 namespace covey {
 namespace {
 
 constexpr std::size_t kMostTrials = 10000;
-constexpr std::size_t kMostCopiedValues = std::size_t{1} << 19;
 
 // Seeding's copy of dense rows, in float32 or less, is the most that a fit cannot do without.
 double bytes_per_row(const DataView& points, bool seeds) {
@@ -57,10 +57,10 @@ KMeansResult kmeans(const DataView& points, const KMeansOptions& options, const 
   check_stopping_rule(options.max_iter, options.tol);
   Team team(execution);
   const LiftedWeights lifted(options.sample_weight, team);
-  // Every pass over rows that are not contiguous has to gather them, and a small copy costs nobody memory.
-  DataView rows = points;
-  OptionalCopy copy;
-  if (points.rows() * points.cols() <= kMostCopiedValues) copy.replace(rows, team);
+  // Every pass over rows that are not contiguous has to gather them.
+  RowCopy copy;
+  const DataView rows =
+      points.rows() * points.cols() <= kMostValuesInSmallCopy ? copy.of(points, team) : points;
   const FitInput input(rows, checked_weights(lifted.values(), points.rows(), options.n_clusters),
                        options.metric, options.tol > 0, team);
 

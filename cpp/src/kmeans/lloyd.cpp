@@ -103,12 +103,13 @@ bool boxes_pay(const LloydJob& job, std::size_t centers) {
          rows <= std::numeric_limits<std::int32_t>::max();
 }
 
-// A short row meets a whole tile of centres for the price of a few bounds. Under cosine the rows are rounded
-// afresh each round, which only many centres repay.
+// A short row meets a whole tile of centres for the price of a few bounds. Only many centres repay rounding
+// the rows afresh each round.
 bool elkan_pays(const LloydJob& job, std::size_t centers) {
   const std::size_t cols = job.points.cols();
   return simd::kCoarseIsFaster && cols >= 160 && cols <= simd::kMostCoarseColumns && job.max_iter >= 3 &&
-         centers >= (job.points.scales != nullptr ? 64 : 3) && elkan_set_size(job.points, centers) <= 4;
+         centers >= (elkan_keeps_copy(job.points, centers) ? 3 : 17) &&
+         elkan_set_size(job.points, centers) <= 4;
 }
 
 }  // namespace

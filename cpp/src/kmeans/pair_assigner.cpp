@@ -8,6 +8,7 @@
 #include "kmeans/assigner.hpp"
 #include "kmeans/leads.hpp"
 #include "search/center_distances.hpp"
+#include "search/row_copy.hpp"
 
 namespace covey {
 namespace {
@@ -18,15 +19,15 @@ class PairAssigner final : public Assigner {
   PairAssigner(const Points& points, const Weights& weights, const Matrix<double>& centers, Team& team)
       : weights_(weights),
         team_(team),
-        rows_(contiguous_rows(points.data, copied_, team)),
-        points_{rows_, points.scales},
+        points_{copy_.of(points.data, team), points.scales},
         distances_(points_, centers, team),
-        blocks_{rows_.rows, round_up(std::clamp<std::size_t>(
-                                         rows_.rows / 8,
-                                         std::min<std::size_t>(rows_per_task(4 * rows_.cols), 2048), 8192),
-                                     simd::kMaxLanes)},
-        labels_(result_vector<std::int32_t>(rows_.rows, team)),
-        leads_(rows_.rows),
+        blocks_{points.rows(),
+                round_up(std::clamp<std::size_t>(
+                             points.rows() / 8, std::min<std::size_t>(rows_per_task(4 * points.cols()), 2048),
+                             8192),
+                         simd::kMaxLanes)},
+        labels_(result_vector<std::int32_t>(points.rows(), team)),
+        leads_(points.rows()),
         scratches_(team.size()) {}
 
   void assign(ClusterTotals* totals) override {
@@ -52,7 +53,7 @@ class PairAssigner final : public Assigner {
 
   void summarise(std::size_t block, ClusterTotals* changes, Scratch& scratch) {
     const std::size_t begin = blocks_.begin(block);
-    const simd::PickedRows<T> rows = points_.block(begin, blocks_.end(block), copied_);
+    const simd::PickedRows<T> rows = points_.in_place<T>(begin, blocks_.end(block));
     std::int32_t* labels = labels_.data() + begin;
     const std::size_t doubtful = leads_.list_due(begin, blocks_.end(block), scratch.doubtful).size();
     if (!has_labels_) std::fill_n(labels, rows.count, -1);
@@ -74,8 +75,7 @@ class PairAssigner final : public Assigner {
 
   const Weights& weights_;
   Team& team_;
-  Buffer<T> copied_;
-  MatrixView<T> rows_;
+  RowCopy copy_;
   Points points_;
   CenterDistances distances_;
   Blocks blocks_;

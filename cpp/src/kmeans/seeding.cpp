@@ -10,6 +10,7 @@
 #include "core/rows.hpp"
 #include "kmeans/trial_screen.hpp"
 #include "search/center_distances.hpp"
+#include "search/row_copy.hpp"
 
 namespace covey {
 namespace {
@@ -148,7 +149,7 @@ class Seeder {
     // Picking long rows from a frame's columns has by now cost more than a copy does.
     const std::size_t enough = 4 * points_.rows();
     if (before < enough && rows_measured_ >= enough && points_.cols() >= 32)
-      copy_.replace(points_.data, team_);
+      points_.data = copy_.if_room(points_.data, team_);
     return gain;
   }
 
@@ -175,7 +176,7 @@ class Seeder {
   PerWorker<Scratch> scratches_;
   std::size_t first_weighted_ = 0;
   std::size_t rows_measured_ = 0;
-  OptionalCopy copy_;
+  RowCopy copy_;
 };
 
 }  // namespace

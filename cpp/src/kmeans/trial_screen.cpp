@@ -260,9 +260,8 @@ std::unique_ptr<TrialScreen> make_trial_screen(const Points& points, const Weigh
                                                const double* closest, Blocks blocks, std::size_t trials,
                                                Team& team) {
   // Long unit rows need no frame, and fill the lanes by their columns, so a copy would gain nothing.
-  const bool in_place = points.data.is_sparse() ||
-                        (points.scales != nullptr && points.cols() >= 128 &&
-                         points.data.visit([](const auto& view) { return view.has_contiguous_rows(); }));
+  const bool in_place = points.data.is_sparse() || (points.scales != nullptr && points.cols() >= 128 &&
+                                                    has_contiguous_rows(points.data));
   if (in_place) return std::make_unique<InPlaceScreen>(points, weights, closest, blocks, trials, team);
   return std::make_unique<DenseScreen>(points, weights, closest, blocks, trials, team);
 }

@@ -45,8 +45,7 @@ Examples::Examples(const DataView& given_points, Span<std::int32_t> given_labels
       weights(sample_weight, points.rows()),
       order(weights.positive_rows()),
       class_sizes(count_classes(labels, "labels")) {
-  points = points.is_float32() ? DataView(contiguous_rows(points, float_copy_, team))
-                               : DataView(contiguous_rows(points, double_copy_, team));
+  points = copy_.of(points, team);
   std::size_t listed = 0;
   for (std::size_t row = 0; row < points.rows(); ++row) {
     if (row % 65536 == 65535) team.poll();

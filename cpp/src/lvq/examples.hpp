@@ -9,6 +9,7 @@
 #include "core/team.hpp"
 #include "core/weights.hpp"
 #include "covey/views.hpp"
+#include "search/row_copy.hpp"
 
 namespace covey {
 
@@ -34,8 +35,7 @@ class Examples {
   std::vector<std::size_t> class_sizes;
 
  private:
-  Buffer<float> float_copy_;
-  Buffer<double> double_copy_;
+  RowCopy copy_;
 };
 
 /// Widens two such rows to hold a row.

@@ -80,8 +80,7 @@ class LabelQuery : Query {
   }
 
   bool has_few_long_centers() const {
-    return centers_.rows() <= 4 && points_.cols() >= 32 &&
-           points_.data.visit([](const auto& view) { return view.has_contiguous_rows(); });
+    return centers_.rows() <= 4 && points_.cols() >= 32 && has_contiguous_rows(points_.data);
   }
 
   // Measuring to each of a few centres costs less than a search, and the least distance needs no label.

@@ -8,6 +8,7 @@
 
 #include "core/checks.hpp"
 #include "search/directions.hpp"
+#include "search/row_copy.hpp"
 #include "simd/center_kernels.hpp"
 
 namespace covey {
@@ -51,13 +52,8 @@ simd::PickedRows<T> with_scales(const MatrixView<T>& rows, const double* scales,
 // The rows from `begin` to `end`, if they hold T and are not contiguous.
 template <class T>
 std::optional<MatrixView<T>> strided_rows(const DataView& data, std::size_t begin, std::size_t end) {
-  if (data.is_sparse()) return std::nullopt;
-  return data.visit([&](const auto& view) -> std::optional<MatrixView<T>> {
-    if constexpr (std::is_same_v<decltype(view), const MatrixView<T>&>) {
-      if (!view.has_contiguous_rows()) return view.slice(begin, end);
-    }
-    return std::nullopt;
-  });
+  const std::optional<MatrixView<T>> view = view_as<T>(data);
+  return view && !view->has_contiguous_rows() ? std::optional(view->slice(begin, end)) : std::nullopt;
 }
 
 Buffer<double> unit_scales(const DataView& data, Team& team) {
@@ -93,24 +89,20 @@ Buffer<double> unit_scales(const DataView& data, Team& team) {
 template <class T>
 simd::PickedRows<T> Points::block(std::size_t begin, std::size_t end, Buffer<T>& scratch) const {
   const std::optional<MatrixView<T>> view = strided_rows<T>(data, begin, end);
-  if (!view || view->row_stride != 1 || view->cols < simd::kMaxLanes / 2)
-    return with_scales(contiguous_rows(data, begin, end, scratch), scales, begin);
-  // Frames and Fortran order hold contiguous columns, which vectors turn round several times faster.
+  if (!view) return with_scales(contiguous_rows(data, begin, end, scratch), scales, begin);
   scratch.resize(view->rows * view->cols);
-  const MatrixView<T> columns{view->data, view->cols, view->rows, view->col_stride};
-  simd::kernels<simd::CenterKernels<T>>().transpose(simd::pick_all(columns), scratch.data(), view->cols);
+  write_in_c_order(*view, scratch.data());
   return with_scales(MatrixView<T>{scratch.data(), view->rows, view->cols}, scales, begin);
 }
 
 template <class T>
 simd::PickedRows<T> RowReader<T>::read(const Points& points, std::size_t begin, std::size_t end,
                                        std::size_t limit) {
-  if (points.data.is_sparse()) return points.block(begin, end, copied_);
-  if (points.data.visit([](const auto& view) { return view.has_contiguous_rows(); })) {
-    // Rows in place say where the whole matrix ends, so that kernels may fetch ahead.
-    const bool is_in_place = points.data.is_float32() == std::is_same_v<T, float>;
-    return simd::part_of(points.block(begin, is_in_place ? points.rows() : end, copied_), 0, end - begin);
-  }
+  // Rows in place say where the whole matrix ends, so that kernels may fetch ahead.
+  const bool is_contiguous = has_contiguous_rows(points.data);
+  if (is_contiguous && view_as<T>(points.data))
+    return simd::part_of(points.in_place<T>(begin, points.rows()), 0, end - begin);
+  if (is_contiguous || points.data.is_sparse()) return points.block(begin, end, copied_);
   if (begin < first_ || end > first_ + run_.count) {
     const std::size_t size =
         std::max<std::size_t>(1, rows_in_run(points.cols()) / (end - begin)) * (end - begin);

@@ -45,6 +45,13 @@ struct Points {
   template <class T>
   simd::PickedRows<T> block(std::size_t begin, std::size_t end, Buffer<T>& scratch) const;
 
+  /// The same, for data that has such rows.
+  template <class T>
+  simd::PickedRows<T> in_place(std::size_t begin, std::size_t end) const {
+    Buffer<T> unused;
+    return block(begin, end, unused);
+  }
+
   /// For sparse data.
   void read(std::size_t row, SparseRow& out) const;
 

@@ -22,8 +22,7 @@ class Query {
         points_(data, centers.metric, team_),
         is_cosine_(centers.metric == CenterMetric::cosine) {
     if (!is_cosine_ && data.is_sparse()) check_values(data, team_);
-    if (!centers_.visit([](const auto& view) { return view.has_contiguous_rows(); }))
-      centers_ = wide_centers();
+    if (!has_contiguous_rows(centers_)) centers_ = wide_centers();
   }
 
  protected:

@@ -6,6 +6,7 @@
 #include "core/polling.hpp"
 #include "core/rows.hpp"
 #include "search/expanded_distances.hpp"
+#include "search/row_copy.hpp"
 #include "search/stretch.hpp"
 #include "silhouette/centroids.hpp"
 #include "silhouette/sorted_rows.hpp"
@@ -63,10 +64,9 @@ Standings find_standings(const Space& space, const Clusters& clusters, std::opti
     return from_moments(space, clusters, team);
   if (!space.is_built_in() || space.dims() < 32) return from_pairs(space, clusters, strategy, team);
   // Rows are read many times and out of order, which is slow for long ones that are not contiguous.
-  DataView rows = space.points();
-  OptionalCopy copy;
-  copy.replace(rows, team);
-  return from_pairs(Space(rows, space.metric(), team), clusters, strategy, team);
+  RowCopy copy;
+  return from_pairs(Space(copy.if_room(space.points(), team), space.metric(), team), clusters, strategy,
+                    team);
 }
 
 }  // namespace

@@ -7,6 +7,7 @@
 namespace covey::simd {
 namespace {
 
+constexpr double kLn2 = 0.6931471805599453;
 constexpr size_t kVectors = kTileVectors;
 constexpr size_t kPanel = kRegisters / 4;  // columns of a triangle that are multiplied at once
 
@@ -178,8 +179,26 @@ COVEY_INLINE Doubles power_of_two(Doubles x) {
                                      (xsimd::bitwise_cast<std::uint64_t>(rounded) << 52));
 }
 
+// The natural logarithm of a positive, normal number, to 3e-16 of itself. With x = 2^e m and m within √2 of
+// 1, ln m = 2 artanh s, for s = (m − 1) / (m + 1). xsimd's is slower, for the sake of other numbers.
+COVEY_INLINE Doubles logarithm(Doubles x) {
+  using Bits = Vec<std::uint64_t>;
+  constexpr std::uint64_t kOne = 0x3FF0000000000000;
+  constexpr std::uint64_t kRootOfHalf = 0x3FE6A09E667F3BCD;
+  const Bits biased = (xsimd::bitwise_cast<std::uint64_t>(x) + (kOne - kRootOfHalf)) >> 52;
+  const Doubles exponent = (xsimd::bitwise_cast<double>(biased) | Doubles(0x1p52)) - (0x1p52 + 1023);
+  const Doubles excess =
+      xsimd::bitwise_cast<double>(xsimd::bitwise_cast<std::uint64_t>(x) - (biased << 52) + kOne) - 1.0;
+  const Doubles s = excess / (excess + 2.0);
+  const Doubles square = s * s;
+  Doubles series(2.0 / 19);
+  unrolled<8>(
+      [&](size_t i) { series = xsimd::fma(series, square, Doubles(2 / (17 - 2 * static_cast<double>(i)))); });
+  // 2s = excess − s × excess, which leaves the rounding of s to the smaller term.
+  return xsimd::fma(exponent, Doubles(kLn2), excess - s * xsimd::fnma(series, square, excess));
+}
+
 void exponentiate(const ComponentTable& table, double floor, double* reciprocals, double* peaks) {
-  constexpr double kLn2 = 0.6931471805599453;
   const ComponentTable scores = table;
   for (size_t first = 0; first < scores.rows; first += kTileRows) {
     Doubles best[kVectors];
@@ -223,7 +242,7 @@ void exponentiate(const ComponentTable& table, double floor, double* reciprocals
 
 void finish_logarithms(const double* reciprocals, size_t count, double* peaks) {
   for (size_t i = 0; i < count; i += kWidth)
-    (load(peaks + i) - xsimd::log(load(reciprocals + i))).store_aligned(peaks + i);
+    (load(peaks + i) - logarithm(load(reciprocals + i))).store_aligned(peaks + i);
 }
 
 double weigh(const double* weights, bool are_unit, const double* peaks, size_t count, double* reciprocals) {
@@ -239,7 +258,7 @@ double weigh(const double* weights, bool are_unit, const double* peaks, size_t c
       product *= xsimd::select(weight > 0.0, reciprocal, Doubles(1.0));
       sum += xsimd::select(weight > 0.0, weight * load(peaks + i), Doubles(0.0));
     }
-    sum -= xsimd::log(product) * (are_unit ? Doubles(1.0) : load(weights + first));
+    sum -= logarithm(product) * (are_unit ? Doubles(1.0) : load(weights + first));
   }
   return xsimd::reduce_add(sum);
 }
@@ -292,7 +311,7 @@ void write_rows(const ComponentTable& given, const double* factors, size_t count
 void polar_scales(double* squares, size_t count) {
   for (size_t i = 0; i < count; i += kWidth) {
     const Doubles square = load(squares + i);
-    xsimd::sqrt(-2.0 * xsimd::log(square) / square).store_unaligned(squares + i);
+    xsimd::sqrt(-2.0 * logarithm(square) / square).store_unaligned(squares + i);
   }
 }
 
