@@ -162,6 +162,17 @@ TEST_CASE("long rows, whose squares are expanded, merge a closest pair each time
   });
 }
 
+TEST_CASE("single linkage stays exact where later scans leave most tiles out") {
+  hard_points::for_each_case({{1500, 12, 0}}, hard_points::kKinds, [](const Case& data) {
+    AgnesOptions options;
+    options.sample_weight = data.weights;
+    options.linkage = Linkage::single;
+    options.strategy = AgnesStrategy::screen;
+    CHECK(first_wrong_merge(agnes(data.view, options).linkage_matrix, distances_of(data.points, {}),
+                            data.weights, Linkage::single) == -1);
+  });
+}
+
 TEST_CASE("every strategy merges a closest pair under the other metrics") {
   for (const Metric& metric :
        {Metric(MetricKind::manhattan), Metric(MetricKind::chebyshev), Metric(MetricKind::sqeuclidean),

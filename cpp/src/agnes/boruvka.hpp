@@ -19,8 +19,8 @@ namespace covey::hierarchy {
 
 /// The points must be in the tree's order, under the Euclidean, Manhattan or Chebyshev norm.
 std::vector<Merge> span_by_tree(const Coordinates& points, BoxTree& tree, Team& team);
-/// For the Euclidean norm.
-std::vector<Merge> span_by_screen(const Coordinates& points, Team& team);
+/// For the Euclidean norm. It reorders the points.
+std::vector<Merge> span_by_screen(Coordinates& points, Team& team);
 
 /// The state that those share. A round is `survey`, the caller's searches, and `join`.
 class Forest {

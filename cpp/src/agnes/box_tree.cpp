@@ -64,21 +64,16 @@ void BoxTree::enclose(std::size_t level, std::size_t block, std::size_t count) {
 }
 
 void BoxTree::sort(Coordinates& points, Team& team) {
-  Buffer<Id> rows(points.size());
-  std::vector<double> weights(points.weights.size());
+  points.reorder_all_but_values(order_, team);
   team.for_blocks({points.size(), rows_per_task(8 * view_.cols)},
                   [&](std::size_t begin, std::size_t end, std::size_t) {
                     for (std::size_t i = begin; i < end; ++i) {
                       const double* point = levels_[0].low.data() + corner_of(i);
                       for (std::size_t j = 0; j < view_.cols; ++j)
                         points.values[i * view_.cols + j] = point[j * kFanOut];
-                      rows[i] = points.rows[order_[i]];
-                      if (!weights.empty()) weights[i] = points.weights[order_[i]];
                       order_[i] = static_cast<Id>(i);
                     }
                   });
-  points.rows = std::move(rows);
-  points.weights = std::move(weights);
 }
 
 void BoxTree::set_leverages(Buffer<double> leverages) {

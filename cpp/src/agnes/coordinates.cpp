@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstring>
 #include <numeric>
+#include <utility>
 
 #include "core/machine.hpp"
 #include "simd/linkage_kernels.hpp"
@@ -25,6 +26,31 @@ Coordinates::Coordinates(const Distances& distances, std::vector<double> row_wei
       distances.coordinates()->write_coordinates({source, source + run}, values.data() + i * dims);
     }
   });
+}
+
+void Coordinates::reorder(const Buffer<Id>& order, Team& team) {
+  // In place, around each cycle.
+  std::vector<char> is_placed(size());
+  for_each_polling(size(), team, [&](std::size_t start) {
+    for (std::size_t i = start; std::exchange(is_placed[i], 1) == 0 && order[i] != start; i = order[i]) {
+      std::swap_ranges(&values[i * dims], &values[i * dims] + dims, &values[order[i] * dims]);
+      if (i % 64 == 0) team.poll();
+    }
+  });
+  reorder_all_but_values(order, team);
+}
+
+void Coordinates::reorder_all_but_values(const Buffer<Id>& order, Team& team) {
+  Buffer<Id> moved_rows(size());
+  std::vector<double> moved_weights(weights.size());
+  team.for_blocks({size(), rows_per_task(16)}, [&](std::size_t begin, std::size_t end, std::size_t) {
+    for (std::size_t i = begin; i < end; ++i) {
+      moved_rows[i] = rows[order[i]];
+      if (!weights.empty()) moved_weights[i] = weights[order[i]];
+    }
+  });
+  rows = std::move(moved_rows);
+  weights = std::move(moved_weights);
 }
 
 Duplicates Coordinates::collapse_duplicates(Team& team) {

@@ -28,6 +28,11 @@ struct Coordinates {
   /// Keeps the first of equal points, with the weight of them all. Call it before the points are reordered.
   Duplicates collapse_duplicates(Team& team);
 
+  /// Point `order[i]` becomes point i.
+  void reorder(const Buffer<Id>& order, Team& team);
+  /// The same, for a caller that moves the values itself.
+  void reorder_all_but_values(const Buffer<Id>& order, Team& team);
+
   const Geometry& geometry;
   std::size_t dims;
   Buffer<double> values;

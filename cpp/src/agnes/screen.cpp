@@ -84,8 +84,12 @@ void Screen::drop_removed() {
   tiles_.assign(rows_, live_, dims_, frame_, &team_);
 }
 
-std::vector<Id> Screen::renew(Span<Id> ids, const Cost& exact, ShortLists& lists) {
-  const bool renews_all = 2 * ids.size() > live_;
+TileGaps Screen::make_gaps() const {
+  return {live_, simd::kSiftPatch, kRounding / frame_.scale() / frame_.scale()};
+}
+
+std::vector<Id> Screen::renew(Span<Id> ids, const Cost& exact, ShortLists& lists, TileGaps* gaps) {
+  const bool renews_all = gaps == nullptr && 2 * ids.size() > live_;
   // Packing anew costs about as much as 64 queries.
   const std::size_t gone = id_at_.size() - live_;
   if (gone > 0 && (renews_all || gone * std::max<std::size_t>(ids.size(), 1024) > 64 * live_)) drop_removed();
@@ -105,8 +109,9 @@ std::vector<Id> Screen::renew(Span<Id> ids, const Cost& exact, ShortLists& lists
       tiles_.lower_bounds(rows_from(rows, from.begin), from.size(), to, out, ListScan::kWidth);
     };
   };
-  if (renews_all) {
-    scan_.scan_all(tiles_from(rows_), found_);
+  const bool is_by_slot = renews_all || gaps != nullptr;
+  if (is_by_slot) {
+    scan_.scan_all(tiles_from(rows_), found_, gaps);
   } else {
     std::vector<Id> slots(ids.size());
     const simd::FramedRows queries = moved_.reserve(ids.size(), rows_.stride);
@@ -120,7 +125,7 @@ std::vector<Id> Screen::renew(Span<Id> ids, const Cost& exact, ShortLists& lists
   const double to_cost = exact ? 1 : kRounding / scale;
   for (std::size_t i = 0; i < renewed.size(); ++i) {
     for (std::size_t place = 0; place < lists.length(); ++place) {
-      const auto [slot, cost] = found_[i][place];
+      const auto [slot, cost] = found_[is_by_slot ? slot_of_[renewed[i]] : i][place];
       lists[renewed[i]].set(place, {slot == kNone ? kNone : id_at_[slot], cost * to_cost});
     }
   }

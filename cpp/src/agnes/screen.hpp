@@ -25,8 +25,11 @@ class Screen {
 
   /// Replaces `lists[id]` for each of `ids`. Their costs are lower bounds, unless
   /// `exact` is set to give true ones. Returns the points whose lists it replaced: all of them, when that is
-  /// quicker.
-  std::vector<Id> renew(Span<Id> ids, const Cost& exact, ShortLists& lists);
+  /// quicker. Given `gaps`, it lists only from the tiles that are chosen there.
+  std::vector<Id> renew(Span<Id> ids, const Cost& exact, ShortLists& lists, TileGaps* gaps = nullptr);
+
+  /// For points that stay as they start, but for their groups.
+  TileGaps make_gaps() const;
 
  private:
   void store(const MatrixView<double>& points, std::size_t first_slot, FramedBuffer& buffer);

@@ -12,6 +12,18 @@ constexpr std::size_t kLeastTasks = 4;
 constexpr std::size_t kMostQueriesPerTask = 48;
 constexpr std::size_t kLeastSliceCost = 1 << 18;
 
+// Calls `body(rows, columns, number)` for the patches of a tile that lie on or above the diagonal.
+template <class Body>
+void for_each_patch(RowRange from, RowRange to, const Body& body) {
+  constexpr std::size_t kSide = simd::kSiftPatch;
+  for (std::size_t top = from.begin; top < from.end; top += kSide) {
+    for (std::size_t left = std::max(top, to.begin); left < to.end; left += kSide) {
+      body(RowRange{top, std::min(from.end, top + kSide)}, RowRange{left, std::min(to.end, left + kSide)},
+           (top - from.begin) / kSide * simd::kPatchesAcross + (left - to.begin) / kSide);
+    }
+  }
+}
+
 }  // namespace
 
 void ShortLists::reset(std::size_t count) {
@@ -42,24 +54,39 @@ simd::TileTerms ListScan::terms_for(const ShortLists& lists) const {
   return {spread.data(), leverage.data(), group.data(), recheck ? +ask : nullptr, this, unit, lists.length()};
 }
 
-void ListScan::scan_all(const Tile& tile, ShortLists& lists) {
+void ListScan::scan_all(const Tile& tile, ShortLists& lists, TileGaps* gaps) {
   const auto sift = simd::kernels<simd::ListKernels>().sift;
   const simd::TileTerms terms = terms_for(lists);
   const Blocks blocks{size_, kWidth};
   lists.reset(size_);
   limits_.assign(spread.size(), std::numeric_limits<float>::infinity());
-  const auto scan_tile = [&](RowRange from, RowRange to, std::size_t worker) {
+  const auto scan = [&](RowRange from, RowRange to, float* least, std::size_t worker) {
     float* values = tile_of(worker);
     tile(from, to, values, worker);
     Id slots[kWidth];
-    std::iota(slots, slots + kWidth, static_cast<Id>(from.begin));
+    std::iota(slots, slots + from.size(), static_cast<Id>(from.begin));
     sift({values,
           slots,
           from.size(),
+          to.size(),
           to.begin,
           {lists.cells(from.begin), &limits_[from.begin]},
           {lists.cells(to.begin), &limits_[to.begin]}},
-         terms);
+         terms, least);
+  };
+  const auto scan_tile = [&](RowRange from, RowRange to, std::size_t worker) {
+    if (gaps == nullptr) return scan(from, to, nullptr, worker);
+    if (gaps->are_known()) {
+      return for_each_patch(from, to, [&](RowRange rows, RowRange columns, std::size_t) {
+        if (gaps->is_chosen(rows.begin, columns.begin)) scan(rows, columns, nullptr, worker);
+      });
+    }
+    float least[simd::kPatchesAcross * simd::kPatchesAcross];
+    std::fill(std::begin(least), std::end(least), std::numeric_limits<float>::infinity());
+    scan(from, to, least, worker);
+    for_each_patch(from, to, [&](RowRange rows, RowRange columns, std::size_t number) {
+      gaps->note(rows.begin, columns.begin, least[number]);
+    });
   };
   // Sorted rows have their neighbours close by, so those come first.
   team_.for_blocks(blocks, [&](std::size_t begin, std::size_t end, std::size_t worker) {
@@ -91,7 +118,7 @@ void ListScan::scan_some(Span<Id> queries, std::size_t pair_cost, const Tile& ti
     for (std::size_t turn = slice; turn < columns.number(); turn += slices) {
       const std::size_t block = (queries[from.begin] / kWidth + turn * step) % columns.number();
       tile(from, {columns.begin(block), columns.end(block)}, values, worker);
-      sift({values, &queries[from.begin], from.size(), columns.begin(block), own, {}}, terms);
+      sift({values, &queries[from.begin], from.size(), columns.end(block) - columns.begin(block), columns.begin(block), own, {}}, terms, nullptr);
       if (recheck || from.size() > 1) team_.poll();
     }
   });

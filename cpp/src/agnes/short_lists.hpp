@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "agnes/clusters.hpp"
+#include "agnes/tile_gaps.hpp"
 #include "core/buffer.hpp"
 #include "covey/metric.hpp"
 #include "simd/list_kernels.hpp"
@@ -87,8 +88,9 @@ class ListScan {
   void reset(std::size_t size);
   std::size_t size() const { return size_; }
 
-  /// A list for every slot, from each tile on or above the diagonal once.
-  void scan_all(const Tile& tile, ShortLists& lists);
+  /// A list for every slot, from each tile on or above the diagonal once. Given `gaps`, it notes them,
+  /// or takes only what is chosen there if they are known.
+  void scan_all(const Tile& tile, ShortLists& lists, TileGaps* gaps = nullptr);
 
   /// A list for each query. The rows of a tile count through `queries`. `pair_cost` is that of one value.
   void scan_some(Span<Id> queries, std::size_t pair_cost, const Tile& tile, ShortLists& lists);

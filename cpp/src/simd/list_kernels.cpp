@@ -11,7 +11,7 @@ using std::uint64_t;
 constexpr size_t kWidth = kLanes<double>;
 // A patch of a tile is sifted with the limits that held before it.
 constexpr size_t kPatchRows = 32;
-constexpr size_t kPatchCols = 64;
+constexpr size_t kPatchCols = kSiftPatch;
 constexpr double kUnderflow = 1e-37;
 
 // Offers a slot to list i, and renews its limit.
@@ -43,7 +43,7 @@ COVEY_INLINE void offer(const TileLists& lists, size_t i, const TileTerms& terms
 
 // The columns of a patch whose cost to a row is below the limit of either.
 COVEY_INLINE uint64_t hits_of(const SiftTile& tile, const TileTerms& terms, size_t row, size_t first,
-                              const float* column_limits) {
+                              const float* column_limits, Floats& least) {
   const uint32_t slot = tile.row_slots[row];
   const size_t column = tile.first_column + first;
   const float* values = tile.values + row * kSiftWidth + first;
@@ -52,7 +52,9 @@ COVEY_INLINE uint64_t hits_of(const SiftTile& tile, const TileTerms& terms, size
   for (size_t j = 0; j < kPatchCols; j += kLanes<float>) {
     const Vec<float> reach = xsimd::max(Vec<float>(tile.rows.limits[row]), load(column_limits + j)) *
                              (load(terms.leverage + column + j) + terms.leverage[slot]);
-    mask |= (load(values + j) + terms.spread[slot] + load(terms.spread + column + j) < reach).mask() << j;
+    const Floats sum = load(values + j) + terms.spread[slot] + load(terms.spread + column + j);
+    least = xsimd::min(least, sum);
+    mask |= (sum < reach).mask() << j;
   }
   COVEY_UNROLL
   for (size_t j = 0; j < kPatchCols; j += kLanes<uint32_t>) {
@@ -75,25 +77,30 @@ COVEY_INLINE void take_hit(const SiftTile& tile, const TileTerms& terms, size_t 
   if (is_mutual) offer(tile.columns, column, terms, a, cost);
 }
 
-void sift(const SiftTile& given_tile, const TileTerms& given_terms) {
+void sift(const SiftTile& given_tile, const TileTerms& given_terms, float* least_of_patches) {
   const SiftTile tile = given_tile;  // Local copies, which the stores cannot alias.
   const TileTerms terms = given_terms;
   const bool is_diagonal = tile.columns.cells == tile.rows.cells;
   alignas(64) float no_limits[kPatchCols];
   for (float& limit : no_limits) limit = -kInfinity<float>;
-  for (size_t first = 0; first < kSiftWidth; first += kPatchCols) {
+  for (size_t first = 0; first < tile.width; first += kPatchCols) {
     const float* column_limits = tile.columns.cells != nullptr ? tile.columns.limits + first : no_limits;
     const size_t height = is_diagonal ? lesser(tile.height, first + kPatchCols) : tile.height;
     for (size_t top = 0; top < height; top += kPatchRows) {
       uint64_t masks[kPatchRows];
       uint32_t rows[kPatchRows];
       size_t count = 0;
+      Floats least(kInfinity<float>);
       for (size_t row = top; row < lesser(height, top + kPatchRows); ++row) {
-        uint64_t mask = hits_of(tile, terms, row, first, column_limits);
+        uint64_t mask = hits_of(tile, terms, row, first, column_limits, least);
         if (is_diagonal && row >= first) mask &= ~uint64_t{1} << (row - first);
         masks[count] = mask;
         rows[count] = static_cast<uint32_t>(row);
         count += mask != 0 ? 1 : 0;
+      }
+      if (least_of_patches != nullptr) {
+        float& noted = least_of_patches[top / kSiftPatch * kPatchesAcross + first / kSiftPatch];
+        noted = lesser(noted, least_in_all_lanes(least).get(0));
       }
       // One hit from each row in turn, so that no offer waits for the one before it.
       while (count > 0) {

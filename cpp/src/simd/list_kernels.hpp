@@ -11,6 +11,9 @@ namespace covey::simd {
 
 /// The width of a tile.
 constexpr std::size_t kSiftWidth = 192;
+/// A tile is sifted in squares of this side.
+constexpr std::size_t kSiftPatch = 64;
+constexpr std::size_t kPatchesAcross = kSiftWidth / kSiftPatch;
 /// The length of a list is a multiple of this.
 constexpr std::size_t kListBlock = 8;
 
@@ -37,14 +40,16 @@ struct SiftTile {
   const float* values;
   const std::uint32_t* row_slots;
   std::size_t height;
+  std::size_t width;
   std::size_t first_column;  ///< a slot
   TileLists rows;
   TileLists columns;  ///< null if only the rows have lists; if they are the rows', only j > i counts
 };
 
 struct ListKernels {
-  /// Offers each pair of a tile to the lists.
-  void (*sift)(const SiftTile& tile, const TileTerms& terms);
+  /// Offers each pair of a tile to the lists. `least` is null, or has kPatchesAcross² entries, row by row, which it
+  /// lowers to each patch's least value plus spreads.
+  void (*sift)(const SiftTile& tile, const TileTerms& terms, float* least);
 };
 
 COVEY_DECLARE_KERNELS(ListKernels);
