@@ -112,8 +112,7 @@ Summary Summariser::pass(const std::function<void(RowBlock&)>& respond, const Bl
   const std::size_t cols = anchors.origins.cols;
   // Summing every row for every component is quicker than listing rows, while there is little to skip.
   const bool is_full = anchors.squares == simd::Squares::full;
-  const bool is_narrow =
-      !shape.keeps_rows && (cols <= kernels_.most_narrow_cols || (!is_full && components <= 4));
+  const bool is_narrow = !shape.keeps_rows && (!is_full || cols <= kernels_.most_narrow_cols);
   const std::size_t block_rows = shape.rows;
   const Blocks tasks = mixture_tasks(end - begin, block_rows, row_cost, kRowsToPayForMerge);
   // A tied fit can come to need a matrix for each component after it has begun.
@@ -127,6 +126,7 @@ Summary Summariser::pass(const std::function<void(RowBlock&)>& respond, const Bl
     Workspace& space = workspaces_[worker];
     Summary& part = parts_[slot];
     part.reset(anchors, team_);
+    bool has_partial_sums = false;
     if (is_narrow) {
       const std::size_t moments = is_full ? (cols + 1) * (cols + 2) / 2 : 2 * cols + 1;
       space.partial_sums.resize(components * moments * simd::kMomentPadding, 0.0);
@@ -142,12 +142,13 @@ Summary Summariser::pass(const std::function<void(RowBlock&)>& respond, const Bl
       if (is_narrow && !is_worth_listing(space.block, kernels_.most_narrow_cols)) {
         kernels_.add_narrow(space.block.tiles, masses_of(space.block), anchors.origins.values.data(),
                             anchors.squares, space.partial_sums.data());
+        has_partial_sums = true;
       } else {
         add_listed_rows(space, anchors, part);
       }
       if (row_cost > 4096) team_.poll();
     }
-    if (is_narrow)
+    if (has_partial_sums)
       kernels_.fold_narrow(space.partial_sums.data(), components, part.layout, part.records.data());
   };
   team_.reduce(tasks.number(), compute, [&](std::size_t slot) { total.merge(parts_[slot], team_); });
