@@ -7,12 +7,23 @@
 #include "hard_points.hpp"
 #include "search/cells.hpp"
 #include "search/landmarks.hpp"
+#include "search/sketched_search.hpp"
 
 #ifdef __SSE2__
 #include <xmmintrin.h>
 #endif
 
 using namespace hard_points;
+
+namespace {
+
+std::int32_t nearest_by_brute_force(const double* row, const Matrix<double>& centers) {
+  std::vector<double> squares(centers.rows);
+  for (size_t c = 0; c < centers.rows; ++c) squares[c] = squared(row, centers.row(c), centers.cols);
+  return static_cast<std::int32_t>(std::min_element(squares.begin(), squares.end()) - squares.begin());
+}
+
+}  // namespace
 
 TEST_CASE("nearest_centers and inertia agree with brute force") {
   // A few rows skip the screen; many centres, or wide ones, make several groups.
@@ -104,6 +115,33 @@ TEST_CASE("a search by landmarks agrees with brute force") {
     spoilt(4000, 5) = std::numeric_limits<double>::quiet_NaN();
     CHECK_THROWS_AS(covey::nearest_centers(spoilt, centers), covey::BadValue);
   });
+}
+
+TEST_CASE("a search by sketches agrees with brute force, and is refused for rows without main axes") {
+  covey::Team team({});
+  constexpr Shape kShape{1000, 193, 2600};  // enough centres to share bounds
+  for_each_case({kShape}, {"blobs", "uniform", "offset", "outliers", "duplicates", "islands"},
+                [&](const Case& data) {
+                  Matrix<double> centers = make(data.kind, kShape.centers, kShape.cols, data.single);
+                  std::copy_n(data.points.row(7), kShape.cols, centers.row(2500));  // a tie
+                  std::copy_n(data.points.row(7), kShape.cols, centers.row(3));
+                  const covey::Points points{data.view};
+                  const covey::SketchedSearch search(centers, points, team);
+                  REQUIRE(search.pay() == (data.kind != "uniform"));
+                  if (!search.pay()) return;
+                  covey::SketchedSearch::Scratch scratch;
+                  size_t wrong = 0;
+                  covey::with_value_type(data.view, [&](auto zero) {
+                    covey::Buffer<decltype(zero)> copied;
+                    for (const auto& [begin, end] : {std::pair<size_t, size_t>{0, 48}, {48, 96}, {96, 111}}) {
+                      covey::LazyBlock<decltype(zero)> rows(points, begin, end, copied);
+                      const std::int32_t* labels = search.label(rows, scratch);
+                      for (size_t row = begin; row < end; ++row)
+                        wrong += labels[row - begin] != nearest_by_brute_force(data.points.row(row), centers);
+                    }
+                  });
+                  CHECK(wrong == 0);
+                });
 }
 
 TEST_CASE("cells label rows as brute force does, wherever the centres lie") {

@@ -6,6 +6,7 @@
 
 #include "covey/mixture.hpp"
 #include "hard_points.hpp"
+#include "mixture/density.hpp"
 #include "mixture/summarise.hpp"
 #include "search/cholesky.hpp"
 
@@ -102,6 +103,20 @@ Mixture fitted(const Matrix<double>& points, CovarianceType type) {
   return covey::gaussian_mixture(points, options).model;
 }
 
+// In the first block, by the screen.
+size_t scores_left_out(const Case& data, const Mixture& model) {
+  covey::Team team({});
+  const covey::Density density(model, data.shape.rows, team);
+  covey::RowBlock block;
+  block.load(data.view, 0, data.shape.rows, density.block_shape());
+  density.score(block, 0, team);
+  size_t count = 0;
+  for (size_t c = 0; c < model.weights.size(); ++c) {
+    for (size_t i = 0; i < block.count(); ++i) count += model.weights[c] > 0 && std::isinf(block.at(c, i));
+  }
+  return count;
+}
+
 }  // namespace
 
 TEST_CASE("a mixture's round and queries match their definitions") {
@@ -176,8 +191,22 @@ TEST_CASE("screening the components changes no bit of a query") {
                  !std::equal(alone.begin(), alone.end() - 1, &values[row * data.shape.centers]);
       }
       CHECK(wrong == 0);
+      if (data.kind == "blobs" && count > 9) CHECK(scores_left_out(data, model) > count);
     }
   });
+}
+
+TEST_CASE("the kernels' logarithm is good to a few roundings") {
+  constexpr size_t kCount = 2400;
+  covey::Buffer<double> reciprocals(kCount);
+  for (size_t i = 0; i < kCount; ++i) {
+    const auto step = static_cast<double>(i + 1);
+    reciprocals[i] = i % 2 == 0 ? std::exp2(-0.4137 * step) : 1 - std::exp2(-0.0211 * step - 1);
+  }
+  covey::Buffer<double> logarithms(kCount, 0.0);
+  covey::simd::kernels<covey::simd::DensityKernels>().finish_logarithms(reciprocals.data(), kCount,
+                                                                        logarithms.data());
+  for (size_t i = 0; i < kCount; ++i) CHECK(std::abs(logarithms[i] / -std::log(reciprocals[i]) - 1) < 5e-16);
 }
 
 TEST_CASE("a covariance, its precision and their factors agree") {

@@ -92,7 +92,8 @@ TEST_CASE("every silhouette strategy equals brute force on long rows") {
 }
 
 TEST_CASE("every silhouette strategy equals brute force over blocks of several tiles") {
-  check_strategies(hard_points::make("islands", 900, 17, false), false, 11, MetricKind::euclidean);
+  for (const size_t cols : {5, 17})
+    check_strategies(hard_points::make("islands", 900, cols, false), false, 11, MetricKind::euclidean);
 }
 
 TEST_CASE("every silhouette strategy equals brute force under each metric") {
@@ -105,12 +106,15 @@ TEST_CASE("every silhouette strategy equals brute force under each metric") {
 }
 
 TEST_CASE("the silhouette has the same bits for any number of threads") {
-  const Matrix<double> points = hard_points::make("blobs", 1100, 16, false);
-  const Labels labels = slabs(points, 6);
-  for (const Strategy strategy :
-       {Strategy::near_clusters, Strategy::each_pair, Strategy::expanded_squares, Strategy::each_tile}) {
-    CHECK(covey::silhouette::samples(points, labels, {}, {1, {}}, strategy) ==
-          covey::silhouette::samples(points, labels, {}, {3, {}}, strategy));
+  for (const size_t cols : {3, 16}) {
+    const Matrix<double> points = hard_points::make("blobs", 1100, cols, false);
+    const Labels labels = slabs(points, 6);
+    for (const Strategy strategy :
+         {Strategy::near_clusters, Strategy::each_pair, Strategy::expanded_squares, Strategy::each_tile}) {
+      if (strategy == Strategy::expanded_squares && cols < 16) continue;
+      CHECK(covey::silhouette::samples(points, labels, {}, {1, {}}, strategy) ==
+            covey::silhouette::samples(points, labels, {}, {3, {}}, strategy));
+    }
   }
 }
 

@@ -1,6 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+import scipy.spatial
 import sklearn.cluster
 from hypothesis import given
 from hypothesis import strategies as st
@@ -12,6 +13,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import covey
+from contract_jobs import at_each_poll
 from kmeans_data import blobs
 
 
@@ -151,6 +153,36 @@ def test_score_of_long_rows_among_few_centers(k, dtype, metric):
         X[2999, 44] = value
         with pytest.raises(ValueError, match="row 2999"):
             model.score(X)
+
+
+def with_centers(centers, **parameters):
+    model = covey.KMeans(1, **parameters).fit(centers)
+    model.cluster_centers_ = centers
+    return model
+
+
+@pytest.mark.parametrize(("dtype", "metric"), [(np.float32, "euclidean"), (np.float64, "cosine")])
+def test_a_large_query_of_rows_with_a_few_main_axes_is_exact(dtype, metric):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(9001, 200)) / np.arange(1, 201) ** 0.5
+    X = (X / np.linalg.norm(X, axis=1, keepdims=True)).astype(dtype)
+    model = with_centers(X[:600].copy(), metric=metric)
+    squares = scipy.spatial.distance.cdist(X, X[:600], "sqeuclidean")
+    for rows in X, np.asfortranarray(X):
+        assert_array_equal(model.predict(rows), squares.argmin(1))
+    wanted = squares.min(1).sum() / (2 if metric == "cosine" else 1)
+    assert model.score(X) == pytest.approx(-wanted, rel=1e-10)
+    X[9000, 3] = np.nan
+    with pytest.raises(ValueError, match="row 9000"):
+        model.predict(X)
+
+
+def test_transform_can_be_interrupted_within_a_block_of_rows():
+    rng = np.random.default_rng(0)
+    model, polls = with_centers(rng.normal(size=(2000, 1100)), n_jobs=1), []
+    with at_each_poll(polls.append):
+        model.transform(rng.normal(size=(192, 1100)))
+    assert len(polls) > 2 * 2000 // 48  # two blocks of rows, and runs of 48 centres
 
 
 def test_seeds_are_the_same_once_a_frames_rows_are_copied():

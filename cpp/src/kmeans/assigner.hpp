@@ -38,7 +38,7 @@ std::unique_ptr<Assigner> bounds_assigner(const Points& points, const Weights& w
                                           const Matrix<double>& centers, Team& team);
 
 /// For long, dense rows: skips single centres by bounds. `elkan_set_size` must be at most simd::kLargestSet.
-/// Tests force sketches (see kmeans/sketcher.hpp) of `sketch_cols` values, or none.
+/// Tests force sketches (see search/sketcher.hpp) of `sketch_cols` values, or none.
 std::unique_ptr<Assigner> elkan_assigner(const Points& points, const Weights& weights,
                                          const Matrix<double>& centers, Team& team,
                                          std::optional<std::size_t> sketch_cols = {});

@@ -9,8 +9,8 @@
 
 #include "core/rows.hpp"
 #include "kmeans/assigner.hpp"
-#include "kmeans/coarse_centers.hpp"
-#include "kmeans/elkan_batch.hpp"
+#include "search/coarse_centers.hpp"
+#include "search/elkan_batch.hpp"
 #include "search/row_copy.hpp"
 
 namespace covey {

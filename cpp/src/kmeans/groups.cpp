@@ -4,7 +4,8 @@
 #include <numeric>
 #include <utility>
 
-#include "simd/dispatch.hpp"
+#include "search/sample.hpp"
+#include "simd/center_kernels.hpp"
 
 namespace covey {
 namespace {
@@ -44,14 +45,32 @@ void bisect(const Matrix<double>& centers, std::size_t group_size, Member* begin
   bisect(centers, group_size, middle, end, team);
 }
 
+// Whether most centres are far nearer to some other one than to the rest, so that groups prune well.
+bool are_in_clumps(const Matrix<double>& centers) {
+  constexpr std::size_t kSample = 7;
+  std::vector<double> squares(centers.rows);
+  std::size_t in_clumps = 0;
+  for (const std::size_t center : sample_rows(centers.rows, kSample)) {
+    simd::kernels<simd::CenterKernels<double>>().squared_to_own(simd::pick_all(centers.view()),
+                                                                centers.row(center), nullptr, squares.data());
+    const auto middle = squares.begin() + static_cast<std::ptrdiff_t>(squares.size() / 2);
+    std::nth_element(squares.begin(), middle, squares.end());
+    std::nth_element(squares.begin(), squares.begin() + 1, middle);
+    in_clumps += 24 * squares[1] < *middle ? 1 : 0;
+  }
+  return 2 * in_clumps > kSample;
+}
+
 }  // namespace
 
-std::size_t choose_group_size(std::size_t centers, std::size_t cols, std::size_t most_groups) {
+std::size_t choose_group_size(const Matrix<double>& centers, std::size_t most_groups) {
   // Keeping a group's bound costs about as much as 400 multiply-adds, so a group must be worth several times
-  // that.
-  const std::size_t worthwhile = std::max<std::size_t>(32, 1024 / (cols + 4));
-  const std::size_t groups = std::clamp<std::size_t>(centers / worthwhile, 1, most_groups);
-  return round_up(ceil_div(centers, groups), simd::kMaxLanes);
+  // that, unless rows seldom enter it.
+  const std::size_t usual = std::max<std::size_t>(32, 1024 / (centers.cols + 4));
+  const std::size_t small = std::max<std::size_t>(16, 384 / (centers.cols + 4));
+  const std::size_t worthwhile = centers.rows >= 2 * small && are_in_clumps(centers) ? small : usual;
+  const std::size_t groups = std::clamp<std::size_t>(centers.rows / worthwhile, 1, most_groups);
+  return round_up(ceil_div(centers.rows, groups), simd::kMaxLanes);
 }
 
 std::vector<std::uint32_t> group_centers(const Matrix<double>& centers, std::size_t group_size, Team& team) {

@@ -11,6 +11,7 @@
 #include "covey/views.hpp"
 #include "search/frame.hpp"
 #include "search/points.hpp"
+#include "search/rest.hpp"
 #include "simd/density_kernels.hpp"
 
 namespace covey {
@@ -33,7 +34,7 @@ class RowBlock {
     FramedBuffer expanded;
     Buffer<float> bounds;
     Buffer<std::uint32_t> promising, rows, components;
-    std::size_t resting = 0;  ///< how many more blocks to leave unscreened
+    Rest rest;
   };
 
   /// Takes a block of the rows from `begin` to `limit`, of the same points each time. Returns false if one

@@ -22,7 +22,6 @@ constexpr double kSlack = 0x1p-10;
 constexpr std::size_t kPanelsAtOnce = 3;
 // A listed pair costs about as much as this many when all are scored.
 constexpr std::size_t kListedCost = 4;
-constexpr std::size_t kBlocksToRest = 15;
 
 std::size_t lanes() { return simd::kernels<simd::ScreenKernels>().lanes; }
 
@@ -124,10 +123,7 @@ void ComponentScreen::score_listed(RowBlock& block, std::size_t count, Team& tea
 
 bool ComponentScreen::score(RowBlock& block, double reach, Team& team) const {
   RowBlock::ScreenScratch& scratch = block.screen;
-  if (scratch.resting > 0) {
-    --scratch.resting;
-    return false;
-  }
+  if (scratch.rest.covers_next_batch()) return false;
   bound_scores(block, team);
   const std::size_t count = block.count();
   const std::size_t stride = round_up(components_, simd::kMaxLanes);
@@ -156,7 +152,7 @@ bool ComponentScreen::score(RowBlock& block, double reach, Team& team) const {
     listed += others;
   }
   if (listed > most) {
-    scratch.resting = kBlocksToRest;
+    scratch.rest.begin();
     return false;
   }
   score_listed(block, listed, team);

@@ -17,6 +17,7 @@
 #include "search/landmarks.hpp"
 #include "search/nearest.hpp"
 #include "search/query.hpp"
+#include "search/sketched_search.hpp"
 #include "search/sparse_centers.hpp"
 
 namespace covey {
@@ -40,8 +41,13 @@ class LabelQuery : Query {
       if (cells_.emplace(data, wide_centers(), team_).pay()) return;
       cells_.reset();
     }
-    if (!Landmarks::may_pay(data.rows(), centers_.rows(), data.cols())) return;
-    if (!landmarks_.emplace(wide_centers(), data.is_float32(), team_).pay()) landmarks_.reset();
+    if (Landmarks::may_pay(data.rows(), centers_.rows(), data.cols())) {
+      if (landmarks_.emplace(wide_centers(), data.is_float32(), team_).pay()) return;
+      landmarks_.reset();
+    }
+    if (!SketchedSearch::may_pay(data.rows(), centers_.rows(), data.cols())) return;
+    check_values(data, team_);
+    if (!sketches_.emplace(wide_centers(), points_, team_).pay()) sketches_.reset();
   }
 
   std::vector<std::int32_t> labels() {
@@ -76,6 +82,7 @@ class LabelQuery : Query {
   static constexpr std::size_t kGroupedBatchRows = 1024;  // Landmarks spread a batch over many groups.
 
   Blocks tasks() const {
+    if (sketches_) return {points_.rows(), SketchedSearch::kBatchRows};
     return landmarks_ || cells_ ? Blocks{points_.rows(), kGroupedBatchRows} : blocks(1);
   }
 
@@ -142,6 +149,7 @@ class LabelQuery : Query {
   void for_each_batch(const Use& use) {
     if (cells_) return label_in_cells(use);
     with_value_type(points_.data, [&](auto zero) {
+      if (sketches_) return label_by_sketches<decltype(zero)>(use);
       return points_.rows() <= kFewRows ? label_few<decltype(zero)>(use) : label_dense<decltype(zero)>(use);
     });
   }
@@ -227,6 +235,19 @@ class LabelQuery : Query {
     });
   }
 
+  template <class T, class Use>
+  void label_by_sketches(const Use& use) {
+    PerWorker<std::pair<SketchedSearch::Scratch, Buffer<T>>> scratches(team_.size());
+    const Blocks cut = tasks();
+    team_.begin_stage("Labelling", cut.number());
+    team_.for_each(cut.number(), [&](std::size_t block, std::size_t worker) {
+      LazyBlock<T> rows(points_, cut.begin(block), cut.end(block), scratches[worker].second);
+      const std::int32_t* labels = sketches_->label(rows, scratches[worker].first);
+      use(cut.begin(block), rows.whole(), labels, block);
+      team_.advance();
+    });
+  }
+
   template <class Use>
   void label_in_cells(const Use& use) {
     const Blocks cut = tasks();
@@ -266,6 +287,7 @@ class LabelQuery : Query {
 
   std::optional<Cells> cells_;
   std::optional<Landmarks> landmarks_;
+  std::optional<SketchedSearch> sketches_;
 };
 
 }  // namespace

@@ -138,7 +138,7 @@ bool NearestCenters::search(const simd::PickedRows<T>& rows, const std::int32_t*
     batch.search_small_model(rows, labels);
   } else if (can_screen_) {
     // Which screens a row goes through changes its bounds, but never its label.
-    const bool is_direct = scratch.direct_batches > 0;
+    const bool is_direct = scratch.rest.covers_next_batch();
     if (is_coarse_ && !is_direct) {
       const simd::FramedRows room =
           scratch.coarse.reserve(rows.count, round_up(first_.words, kernels_.lanes));
@@ -153,10 +153,8 @@ bool NearestCenters::search(const simd::PickedRows<T>& rows, const std::int32_t*
       batch.screen_near(previous);
     }
     batch.settle_all(labels);
-    if (is_direct) {
-      --scratch.direct_batches;
-    } else {
-      if (batch.close_calls() > 8 + rows.count / 3) scratch.direct_batches = 16;
+    if (!is_direct) {
+      if (batch.close_calls() > 8 + rows.count / 3) scratch.rest.begin();
       batch.screen_close_calls(rows, labels);
     }
   } else {

@@ -14,6 +14,7 @@
 #include "core/team.hpp"
 #include "covey/views.hpp"
 #include "search/frame.hpp"
+#include "search/rest.hpp"
 #include "simd/center_kernels.hpp"
 
 namespace covey {
@@ -45,7 +46,7 @@ struct NearestScratch {
   Buffer<simd::ExactNearest> exact, exact_best;
   Buffer<double> lanes;
   Buffer<float> float_lanes, framed_lanes;
-  std::size_t direct_batches = 0;  // how many more to send straight to the direct screen
+  Rest rest;  // from the first screen
 };
 
 class NearestCenters {

@@ -136,9 +136,8 @@ void squared_to_many_columns(const PickedRows<T> rows, const double* centers, co
                              double* const* out) {
   constexpr size_t width = kLanes<double>;
   const size_t cols = rows.cols;
-  // The last vector ends where the row does, and counts only the lanes that the others left out.
   const size_t last = cols - width;
-  const auto is_new = lane_numbers<double>() >= static_cast<double>((width - cols % width) % width);
+  const auto is_new = lanes_new_in_last<double>(cols);
   for (size_t first = 0; first < rows.count; first += width) {
     const size_t count = lesser(width, rows.count - first);
     Doubles sums[Centers][width];

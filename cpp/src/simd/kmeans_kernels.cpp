@@ -92,9 +92,8 @@ template <size_t Count, class T>
 void dots_with_some(const PickedRows<T> rows, const PickedRows<T> others, size_t first, T* out,
                     size_t out_stride) {
   constexpr size_t width = kLanes<T>;
-  // The last vector ends where the row does, and counts only the lanes that the others left out.
   const size_t last = rows.cols - width;
-  const auto is_new = lane_numbers<T>() >= static_cast<T>((width - rows.cols % width) % width);
+  const auto is_new = lanes_new_in_last<T>(rows.cols);
   const T* other[Count];
   for (size_t c = 0; c < Count; ++c) other[c] = row_at(others, first + c);
   for (size_t i = 0; i < rows.count; ++i) {

@@ -123,6 +123,12 @@ COVEY_INLINE Vec<T> lane_numbers() {
   return load(numbers);
 }
 
+/// For a row whose last vector ends where it does: the lanes of that vector that the others leave out.
+template <class T>
+COVEY_INLINE xsimd::batch_bool<T> lanes_new_in_last(size_t cols) {
+  return lane_numbers<T>() >= static_cast<T>((kLanes<T> - cols % kLanes<T>) % kLanes<T>);
+}
+
 /// The position of the lowest set bit of a mask that is not zero.
 COVEY_INLINE unsigned lowest_bit(std::uint64_t mask) {
 #ifdef _MSC_VER

@@ -15,7 +15,7 @@ COVEY_INLINE void along_row(size_t cols, const Add& add) {
   constexpr size_t width = kLanes<T>;
   const size_t last = cols - width;
   for (size_t j = 0; j < last; j += width) add(j, [](Vec<T> lanes) { return lanes; });
-  const auto is_new = lane_numbers<T>() >= static_cast<T>((width - cols % width) % width);
+  const auto is_new = lanes_new_in_last<T>(cols);
   add(last, [&](Vec<T> lanes) { return xsimd::select(is_new, lanes, Vec<T>(T{0})); });
 }
 

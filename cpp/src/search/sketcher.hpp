@@ -18,6 +18,9 @@ namespace covey {
 
 class Sketcher {
  public:
+  /// Whether a job of this size could repay finding the axes.
+  static bool may_pay(std::size_t rows, std::size_t centers, std::size_t cols);
+
   /// Empty unless sketches are likely to repay themselves, if each row is to meet so many centres.
   static std::optional<Sketcher> of(const Points& points, const Frame& frame, std::size_t centers,
                                     Team& team);
@@ -34,12 +37,13 @@ class Sketcher {
             const simd::FramedRows& out) const;
 
  private:
+  Sketcher(const Matrix<double>& axes, const Frame& frame);
+
   std::size_t cols_;
   std::size_t row_words_;
   float rounding_;  // how far a coarse row may be from the true one, as a share of its length
   float shrinking_;
   Buffer<float> axes_;  // coarse panels
-  double kept_share_;   // of a fresh sample's squared distances from the origin
 };
 
 }  // namespace covey

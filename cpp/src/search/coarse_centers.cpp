@@ -1,4 +1,4 @@
-#include "kmeans/coarse_centers.hpp"
+#include "search/coarse_centers.hpp"
 
 #include <algorithm>
 #include <cmath>

@@ -11,9 +11,9 @@
 
 #include "core/buffer.hpp"
 #include "core/team.hpp"
-#include "kmeans/sketcher.hpp"
 #include "search/frame.hpp"
 #include "search/points.hpp"
+#include "search/sketcher.hpp"
 #include "simd/elkan_kernels.hpp"
 
 namespace covey {

@@ -1,4 +1,4 @@
-#include "kmeans/sketcher.hpp"
+#include "search/sketcher.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -25,36 +25,54 @@ Matrix<double> sample_of(const Points& points, const Frame& frame, std::size_t c
   return sample;
 }
 
+std::size_t sketch_length(std::size_t cols) { return std::min((cols / 4 + 24) / 32 * 32, kMostColumns); }
+
+// One value of a sketch is left for what the axes miss.
+Matrix<double> axes_for(const Points& points, const Frame& frame, std::size_t length, Team& team) {
+  return principal_axes(sample_of(points, frame, kSamplesPerAxis * length, 0), length - 1, team);
+}
+
+// Of the rows' squared lengths.
+double kept_share(const Matrix<double>& rows, const Matrix<double>& axes, Team& team) {
+  const Matrix<double> kept = products(rows, axes, team);
+  double sum = 0;
+  for (std::size_t i = 0; i < rows.rows; ++i) {
+    const double whole = dot(rows.row(i), rows.row(i), rows.cols);
+    sum += whole > 0 ? dot(kept.row(i), kept.row(i), kept.cols) / whole : 0;
+  }
+  return sum / static_cast<double>(rows.rows);
+}
+
 }  // namespace
+
+// Drawing a sketch costs as much as meeting `length` centres, and finding the axes as much as drawing 80
+// `length`.
+bool Sketcher::may_pay(std::size_t rows, std::size_t centers, std::size_t cols) {
+  const std::size_t length = sketch_length(cols);
+  return centers >= 3 * length && rows * centers >= 600 * length * length;
+}
 
 std::optional<Sketcher> Sketcher::of(const Points& points, const Frame& frame, std::size_t centers,
                                      Team& team) {
-  // Drawing a sketch costs as much as meeting `cols` centres, and finding the axes as much as drawing 80
-  // `cols`.
-  const std::size_t cols = std::min((points.cols() / 4 + 24) / 32 * 32, kMostColumns);
-  if (centers < 3 * cols || points.rows() * centers < 600 * cols * cols) return std::nullopt;
-  Sketcher sketcher(points, frame, cols, team);
-  return sketcher.kept_share_ >= kLeastKeptShare ? std::optional(std::move(sketcher)) : std::nullopt;
+  if (!may_pay(points.rows(), centers, points.cols())) return std::nullopt;
+  const std::size_t length = sketch_length(points.cols());
+  const Matrix<double> axes = axes_for(points, frame, length, team);
+  const Matrix<double> trial = sample_of(points, frame, kTrialRows, kSamplesPerAxis * length);
+  if (!(kept_share(trial, axes, team) >= kLeastKeptShare)) return std::nullopt;
+  return Sketcher(axes, frame);
 }
 
 Sketcher::Sketcher(const Points& points, const Frame& frame, std::size_t cols, Team& team)
-    : cols_(cols),
-      row_words_(ceil_div(points.cols(), 2)),
+    : Sketcher(axes_for(points, frame, cols, team), frame) {}
+
+Sketcher::Sketcher(const Matrix<double>& axes, const Frame& frame)
+    : cols_(axes.rows + 1),
+      row_words_(ceil_div(axes.cols, 2)),
       rounding_(frame.coarse_error()),
       // Rounding the axes to 16 bits lets them lengthen a vector by up to this.
-      shrinking_(
-          1 / (1.0001F + 0.51F * std::sqrt(static_cast<float>(cols * points.cols())) / simd::kCoarseLength)),
-      axes_(cols * (simd::kPanelHeader + row_words_)) {
-  const std::size_t samples = kSamplesPerAxis * cols;
-  const Matrix<double> axes = principal_axes(sample_of(points, frame, samples, 0), cols - 1, team);
-  const Matrix<double> trial = sample_of(points, frame, kTrialRows, samples);
-  const Matrix<double> kept = products(trial, axes, team);
-  kept_share_ = 0;
-  for (std::size_t i = 0; i < kTrialRows; ++i) {
-    const double whole = dot(trial.row(i), trial.row(i), trial.cols);
-    kept_share_ += whole > 0 ? dot(kept.row(i), kept.row(i), kept.cols) / whole / kTrialRows : 0;
-  }
-
+      shrinking_(1 /
+                 (1.0001F + 0.51F * std::sqrt(static_cast<float>(cols_ * axes.cols)) / simd::kCoarseLength)),
+      axes_(cols_ * (simd::kPanelHeader + row_words_)) {
   const auto& kernels = simd::kernels<simd::ScreenKernels>();
   const Frame unmoved(Matrix<double>(1, axes.cols), false);
   FramedBuffer scratch;

@@ -1,4 +1,4 @@
-#include "kmeans/elkan_batch.hpp"
+#include "search/elkan_batch.hpp"
 
 #include <algorithm>
 #include <limits>
@@ -23,12 +23,11 @@ ElkanBatch::ElkanBatch(const simd::FramedRows& rows, const simd::FramedRows& ske
                        const simd::SetBounds& bounds, const CoarseCenters& centers, ElkanScratch& scratch)
     : rows_(rows),
       sketches_(sketches),
-      uses_sketches_(centers.sketcher() != nullptr && scratch.unsketched_batches == 0),
+      uses_sketches_(centers.sketcher() != nullptr && !scratch.rest.covers_next_batch()),
       count_(count),
       bounds_(bounds),
       centers_(centers),
       scratch_(scratch) {
-  if (scratch.unsketched_batches > 0) --scratch.unsketched_batches;
   scratch.ends.resize(2 * count);
   scratch.crowded.resize(count);
   scratch.is_crowded.resize(count);
@@ -85,7 +84,7 @@ void ElkanBatch::start_afresh(std::size_t crowded) {
   if (uses_sketches_) {
     const std::size_t left = bound_all(crowded, sketches_, centers_.sketch_panels(),
                                        2 * centers_.most_sets_to_meet(centers_.panels().words));
-    if (left > 8 + crowded / 2) scratch_.unsketched_batches = 16;
+    if (left > 8 + crowded / 2) scratch_.rest.begin();
     crowded = left;
   }
   bound_all(crowded, rows_, centers_.panels(), bounds_.sets);

@@ -6,8 +6,9 @@
 #include <cstdint>
 
 #include "core/buffer.hpp"
-#include "kmeans/coarse_centers.hpp"
+#include "search/coarse_centers.hpp"
 #include "search/points.hpp"
+#include "search/rest.hpp"
 #include "simd/elkan_kernels.hpp"
 
 namespace covey {
@@ -30,7 +31,7 @@ struct ElkanScratch {
   Buffer<std::uint8_t> is_crowded;
   Buffer<float> scores;
   Buffer<double> squares, lanes;
-  std::size_t unsketched_batches = 0;  // how many more to send straight to the full tiles
+  Rest rest;  // from the sketches
 };
 
 class ElkanBatch {
