@@ -169,8 +169,8 @@ double largest_relative_gap(const Matrix<double>& a, const Matrix<double>& b) {
 }
 
 TEST_CASE("every LVQ rule moves the prototypes that the naive rule moves") {
-  const std::pair<std::size_t, std::size_t> shapes[] = {{1, 2}, {2, 9},   {3, 4}, {4, 7},
-                                                        {5, 3}, {16, 17}, {35, 8}};
+  const std::pair<std::size_t, std::size_t> shapes[] = {{1, 2}, {2, 9},   {3, 4},  {4, 7},
+                                                        {5, 3}, {16, 17}, {35, 8}, {11, 43}};
   unsigned seed = 0;
   for (const Kind kind :
        {Kind::plain, Kind::ties, Kind::offset, Kind::far_apart, Kind::outlier, Kind::tiny, Kind::huge}) {
@@ -199,11 +199,11 @@ TEST_CASE("every LVQ rule moves the prototypes that the naive rule moves") {
 TEST_CASE("LVQ notices when many small moves change a row's choice") {
   unsigned seed = 0;
   for (const Kind kind : {Kind::plain, Kind::ties, Kind::offset, Kind::outlier}) {
-    for (const std::size_t count : {3, 20}) {
+    for (const std::size_t count : {3, 20, 33}) {
       for (const LvqRule rule : kRules) {
         ++seed;
         CAPTURE(seed);
-        Problem problem(kind, 1500, 5 + seed % 2, count, seed);
+        Problem problem(kind, 1500, (count > 32 ? 8 : 5) + seed % 2, count, seed);
         problem.options.rule = rule;
         problem.options.max_iter = 1;
         problem.options.learning_rate = 0.004;

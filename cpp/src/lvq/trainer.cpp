@@ -48,6 +48,7 @@ Trainer::Trainer(LvqModel& model, const Examples& examples, const LvqOptions& op
            slots,
            values_.data(),
            zeroed(framed_, count * stride),
+           nullptr,
            labels_.data(),
            model.rates.data(),
            zeroed(origin_, stride),
@@ -78,6 +79,8 @@ Trainer::Trainer(LvqModel& model, const Examples& examples, const LvqOptions& op
     for (std::size_t j = 0; j < cols; ++j) value(c, j) = model.prototypes(c, j);
   }
   for (const double bound : fence.values) book_.rounding += std::abs(bound) * 0x1p-52 * book_.scale;
+  // Only a fair number of prototypes repay their norms, and nothing within the fence may overflow a square.
+  if (count >= 32 && cols >= 8 && cols <= 256 && book_.rounding < 0.1) book_.norms = zeroed(norms_, count);
   std::copy_n(fence.row(0), cols, lowest_.data());
   std::copy_n(fence.row(1), cols, highest_.data());
   if (!in_columns) simd::kernels<simd::LvqKernels>().frame(book_);

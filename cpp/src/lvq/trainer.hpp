@@ -34,7 +34,7 @@ class Trainer {
   const Examples& examples_;
   const LvqOptions& options_;
   Buffer<double> values_, origin_, lowest_, highest_, rows_, exact_squares_;
-  Buffer<float> framed_, framed_rows_, columns_, squares_, leeway_, distances_;
+  Buffer<float> framed_, norms_, framed_rows_, columns_, squares_, leeway_, distances_;
   Buffer<std::int32_t> labels_, picked_, deferred_;
   simd::Codebook book_{};
   simd::LvqScratch scratch_{};

@@ -38,19 +38,25 @@ struct Choice {
   size_t second;
 };
 
-COVEY_INLINE void store_framed(Doubles values, const Codebook& book, size_t column, float* row) {
+/// Returns the values in the frame, before they are rounded.
+COVEY_INLINE Doubles store_framed(Doubles values, const Codebook& book, size_t column, float* row) {
   alignas(64) double moved[kLanes<double>];
   ((values - load(book.origin + column)) * book.scale).store_aligned(moved);
   alignas(32) float rounded[kLanes<double>];
   for (size_t lane = 0; lane < kLanes<double>; ++lane) rounded[lane] = static_cast<float>(moved[lane]);
   std::memcpy(row + column, rounded, sizeof rounded);
+  return load(moved);
 }
 
 COVEY_INLINE void frame_prototype(const Codebook& book, size_t c) {
+  Doubles squares(0.0);
   size_t j = 0;
   do {
-    store_framed(load(book.values + c * book.stride + j), book, j, book.framed + c * book.stride);
+    const Doubles framed =
+        store_framed(load(book.values + c * book.stride + j), book, j, book.framed + c * book.stride);
+    squares = xsimd::fma(framed, framed, squares);
   } while ((j += kLanes<double>) < book.cols);
+  if (book.norms != nullptr) book.norms[c] = static_cast<float>(xsimd::reduce_add(squares));
 }
 
 double reference_square(const double* row, const double* prototype, size_t cols) {
@@ -113,7 +119,9 @@ class Batch {
     // Rounding into the frame moves a difference by 2^-23 ‖x‖ and 2^-24 of its length, which changes its
     // square by less than 2^-14 of itself plus 2^-31 ‖x‖². The sum then adds 2^-24 a column.
     const float error = 0x1p-14F + static_cast<float>(book.cols + 8) * 0x1p-24F;
-    widening_ = error < 0.1F ? 1 + 3 * error : kInfinity<float>;
+    // Expanded, a square is off by this share of ‖x‖² + ‖c‖² besides, which is at most 3‖x‖² + 2d².
+    expansion_error_ = book.norms != nullptr ? static_cast<float>(2 * book.cols + 12) * 0x1p-24F : 0;
+    widening_ = error < 0.1F ? 1 + 3 * (error + 2 * expansion_error_) : kInfinity<float>;
   }
 
   /// Takes in the rows that have been written to the scratch, whose classes are `labels`.
@@ -133,10 +141,14 @@ class Batch {
       }
       norms += sums[0] + sums[1];
     }
-    slack_ = xsimd::fma(norms, Floats(3 * 0x1p-31F), Floats(1e-30F));
+    // Tight, distant clusters leave expanded squares with too many close calls.
+    const bool expands = book_.norms != nullptr && kRowsPerCloseCall * close_calls_ <= rows_;
+    rows_ += kBatch;
+    slack_ = xsimd::fma(norms, Floats(3 * (0x1p-31F + (expands ? 3 * expansion_error_ : 0))), Floats(1e-30F));
     labels_ = load(labels);
     size_t c = 0;
-    for (; c + kTile <= book_.count; c += kTile) measure_tile(c);
+    for (; c + kTile <= book_.count; c += kTile)
+      expands ? measure_tile<true>(c, norms) : measure_tile<false>(c, norms);
     for (; c < book_.count; ++c) measure(c);
     rank();
     is_deferring_ = may_defer_;
@@ -149,7 +161,10 @@ class Batch {
     if (is_deferring_ && !(drift_ < scratch_.leeway[lane])) catch_up<true>();
     if (!is_deferring_ && !is_certain(lane)) {
       rank();
-      if (!is_certain(lane)) return choose_by_reference(lane, row.label);
+      if (!is_certain(lane)) {
+        ++close_calls_;
+        return choose_by_reference(lane, row.label);
+      }
     }
     return {static_cast<size_t>(scratch_.picked[lane]), static_cast<size_t>(scratch_.picked[kBatch + lane])};
   }
@@ -200,6 +215,7 @@ class Batch {
 
  private:
   static constexpr size_t kTile = 8;
+  static constexpr size_t kRowsPerCloseCall = 64;
 
   // The bounds are loose by far more than the rounding here and in `drift_`. A NaN allows no drift.
   COVEY_INLINE void note_leeway() const {
@@ -246,7 +262,8 @@ class Batch {
     }
   }
 
-  COVEY_INLINE void measure_tile(size_t first) const {
+  template <bool kExpands>
+  COVEY_INLINE void measure_tile(size_t first, Floats norms) const {
     const float* prototypes = book_.framed + first * book_.stride;
     Floats sums[kTile];
     COVEY_UNROLL
@@ -256,12 +273,16 @@ class Batch {
       const Floats column = load(scratch_.columns + j * kBatch);
       COVEY_UNROLL
       for (size_t c = 0; c < kTile; ++c) {
-        const Floats difference = column - prototypes[c * book_.stride + j];
-        sums[c] = xsimd::fma(difference, difference, sums[c]);
+        const Floats value(prototypes[c * book_.stride + j]);
+        sums[c] = kExpands ? xsimd::fma(column, value, sums[c])
+                           : xsimd::fma(column - value, column - value, sums[c]);
       }
     } while (++j < book_.cols);
     COVEY_UNROLL
-    for (size_t c = 0; c < kTile; ++c) sums[c].store_aligned(scratch_.squares + (first + c) * kBatch);
+    for (size_t c = 0; c < kTile; ++c) {
+      if constexpr (kExpands) sums[c] = xsimd::fma(sums[c], Floats(-2.0F), norms + book_.norms[first + c]);
+      sums[c].store_aligned(scratch_.squares + (first + c) * kBatch);
+    }
   }
 
   COVEY_INLINE Floats measure(size_t c) const {
@@ -344,6 +365,9 @@ class Batch {
   bool is_deferring_ = false;
   size_t deferred_ = 0;
   double drift_ = 0;  // at least the total length of the deferred moves, in the frame
+  size_t rows_ = 0;
+  size_t close_calls_ = 0;
+  float expansion_error_;
   float widening_;
   Floats slack_;
   Ints labels_;

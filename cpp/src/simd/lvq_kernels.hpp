@@ -34,6 +34,7 @@ struct Codebook {
   std::size_t slots;   ///< 0 if `values` has a row for each prototype; else it has columns of this length
   double* values;
   float* framed;               ///< (values − origin) × scale
+  float* norms;                ///< squared, in the frame; null unless batches may expand the squares
   const std::int32_t* labels;  ///< padded to `slots`
   double* rates;               ///< OLVQ1's
   const double* origin;
