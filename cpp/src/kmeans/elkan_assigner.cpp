@@ -45,9 +45,9 @@ class ElkanAssigner final : public Assigner {
 
   void assign(ClusterTotals* totals) override {
     // Rounds pick scattered rows, so a run that goes on repays a copy of rows that are not contiguous.
-    if (++rounds_ == 4 && totals != nullptr && moved_ > points_.rows() / 256)
+    if (++rounds_ == 4 && totals != nullptr && picked_ > points_.rows() / 256)
       points_.data = rows_.if_room(points_.data, team_);
-    moved_ = 0;
+    picked_ = 0;
     summaries_.gather(blocks_.number(), totals, team_,
                       [&](std::size_t block, ClusterTotals* changes, std::size_t worker) {
                         summarise(block, changes, scratches_[worker]);
@@ -137,7 +137,7 @@ class ElkanAssigner final : public Assigner {
         const std::int32_t to = batch.labels()[i];
         if (labels_[begin + i] != to) moves.add(i, std::exchange(labels_[begin + i], to), to);
       }
-      moved_.fetch_add(moves.count, std::memory_order_relaxed);
+      picked_.fetch_add(moves.count + batch.close_calls(), std::memory_order_relaxed);
       if (changes != nullptr && moves.count > 0)
         changes->move_rows(rows.with(moves.rows, moves.count), moves);
       team_.poll();
@@ -157,7 +157,7 @@ class ElkanAssigner final : public Assigner {
   Buffer<std::uint16_t> lower_;
   RowCopy rows_;
   std::size_t rounds_ = 0;
-  std::atomic<std::size_t> moved_{0};  // in the latest round
+  std::atomic<std::size_t> picked_{0};  // rows that the latest round read again
   PerWorker<Scratch> scratches_;
   BlockSummaries summaries_;
 };

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "search/sample.hpp"
+
 namespace covey {
 namespace {
 
@@ -15,13 +17,26 @@ float steps_per_unit(const Frame& frame, const Matrix<double>& sample) {
   return std::ldexp(1.0F, 12 - std::clamp(std::ilogb(std::sqrt(typical)), -20, 20));
 }
 
+// Rows whose own middle is closer to the points' than that of any few points is. The centres of weak clusters
+// lie near there, and a short centre has a small error.
+Matrix<double> rough_middles(const Points& points) {
+  constexpr std::size_t kNine = 9;
+  Matrix<double> middles(kNine, points.cols());
+  for (std::size_t i = 0; i < kNine; ++i) {
+    const std::vector<double> middle =
+        median_of_nine(points.take(sample_rows(points.rows(), kNine, i * kNine)));
+    std::copy(middle.begin(), middle.end(), middles.row(i));
+  }
+  return middles;
+}
+
 }  // namespace
 
 CoarseCenters::CoarseCenters(const Matrix<double>& centers, const Points& points, std::size_t room,
                              std::optional<std::size_t> sketch_cols, Team& team)
     : centers_(centers),
       sample_(points.take(Frame::sample_rows(points.rows()))),
-      frame_(sample_, points.data.is_float32()),
+      frame_(points.rows() < 1000 ? sample_ : rough_middles(points), points.data.is_float32()),
       words_(ceil_div(centers.cols, 2)),
       per_step_(steps_per_unit(frame_, sample_)),
       rows_(storage_.reserve(count(), round_up(words_, kernels_.lanes))),

@@ -39,7 +39,7 @@ class CoarseCenters {
   std::size_t stride() const { return rows_.stride; }
   /// With one member to a set, a meeting may name any centre as its set.
   simd::CoarseSets in_sets(std::size_t members) const {
-    return {rows_, count(), sets(), members, frame_.coarse_error()};
+    return {rows_, count(), sets(), members, frame_.separate_dot_error(), frame_.coarse_rounding()};
   }
   simd::Panels panels() const {
     return {panels_.data(), ceil_div(count(), kernels_.lanes), words_, frame_.coarse_error()};

@@ -49,6 +49,7 @@ class ElkanBatch {
   void finish(LazyBlock<T>& rows);
 
   const std::int32_t* labels() const { return scratch_.labels.data(); }
+  std::size_t close_calls() const { return scratch_.close_rows.size(); }
 
  private:
   std::size_t open_contests(const std::uint32_t* rows, std::size_t count, std::size_t most_sets);

@@ -49,9 +49,9 @@ class Frame {
   float separate_dot_error() const { return error_ * 0.55F + 16 * 0x1p-24F; }
 
   /// The same for coarse rows, where rounding moves each vector by up to half a unit in every column.
-  float coarse_error() const {
-    return separate_dot_error() + 1.02F * std::sqrt(static_cast<float>(cols_)) / simd::kCoarseLength;
-  }
+  float coarse_error() const { return separate_dot_error() + coarse_rounding(); }
+  /// That rounding's part, which is also a share of the smaller 2‖x‖‖c‖.
+  float coarse_rounding() const { return 1.02F * std::sqrt(static_cast<float>(cols_)) / simd::kCoarseLength; }
 
   /// False when there are so many columns that the error bound says nothing.
   bool is_usable() const { return error_ < 0.01F; }

@@ -132,7 +132,7 @@ void meet(const FramedRows& given_rows, const CoarseSets& given_sets, const Meet
     const Floats row_unit = coarse_unit(load(row_norms)) * -2.0F;
     Floats least(kInfinity<float>);
     Floats second = least;
-    Floats least_norms(0.0F);
+    Floats least_error(0.0F);
     Ints nearest = load(first_members);
     for (size_t offset = 0; offset < sets.members * sets.sets; offset += sets.sets) {
       for (const size_t end = lesser(ahead.count, fetched + fetch_each_step); fetched < end; ++fetched) {
@@ -148,18 +148,18 @@ void meet(const FramedRows& given_rows, const CoarseSets& given_sets, const Meet
       }
       const Floats dots = xsimd::to_float(dot_each(row, center, rows.stride));
       const Floats norms = load(row_norms) + load(center_norms);
+      const Floats unit = row_unit * coarse_unit(load(center_norms));  // negative
+      const Floats error = norms * sets.error - unit * (sets.rounding * kCoarseLength * kCoarseLength);
       const Ints member = load(first_members) + static_cast<std::int32_t>(offset);
       const Floats score =
           xsimd::select(xsimd::batch_bool_cast<float>(member < static_cast<std::int32_t>(sets.count)),
-                        not_negative(xsimd::fma(dots * row_unit, coarse_unit(load(center_norms)),
-                                                norms * (1 - sets.error))),
-                        Floats(kInfinity<float>));
+                        not_negative(xsimd::fma(dots, unit, norms - error)), Floats(kInfinity<float>));
       nearest = xsimd::select(xsimd::batch_bool_cast<std::int32_t>(score < least), member, nearest);
-      least_norms = xsimd::select(score < least, norms, least_norms);
+      least_error = xsimd::select(score < least, error, least_error);
       second = xsimd::min(second, xsimd::max(least, score));
       least = xsimd::min(least, score);
     }
-    const Floats most = (least + least_norms * (2.1F * sets.error) + kScreenUnderflow) * (1 + kMargin);
+    const Floats most = (least + least_error * 2.1F + kScreenUnderflow) * (1 + kMargin);
     nearest.store_unaligned(meetings.nearest + first);
     xsimd::select(most > 0.0F, xsimd::sqrt(most), Floats(kInfinity<float>))
         .store_unaligned(meetings.upper + first);

@@ -45,7 +45,8 @@ struct CoarseSets {
   std::size_t count;   ///< of the centres
   std::size_t sets;
   std::size_t members;
-  float error;
+  float error;     ///< as a share of ‖x‖² + ‖c‖²
+  float rounding;  ///< what 16 bits add to that, as a share of 2‖x‖‖c‖
 };
 
 /// Rows to fetch from memory meanwhile.
