@@ -173,6 +173,16 @@ TEST_CASE("single linkage stays exact where later scans leave most tiles out") {
   });
 }
 
+TEST_CASE("a far outlier joins its nearest cluster, though float32 cannot tell its distances apart") {
+  for (unsigned seed = 0; seed < 6; ++seed) {
+    CAPTURE(seed);
+    Case data{"outlier", {}, false, hard_points::make("uniform", 130, 20, false, seed), {}, {}};
+    for (size_t j = 0; j < data.points.cols; ++j) data.points(0, j) = (data.points(0, j) - 0.5) * 1e8;
+    data.view = data.points;
+    check_strategies(data, {});
+  }
+}
+
 TEST_CASE("every strategy merges a closest pair under the other metrics") {
   for (const Metric& metric :
        {Metric(MetricKind::manhattan), Metric(MetricKind::chebyshev), Metric(MetricKind::sqeuclidean),

@@ -17,7 +17,8 @@ constexpr double kUnderflow = 1e-37;
 // Offers a slot to list i, and renews its limit.
 COVEY_INLINE void offer(const TileLists& lists, size_t i, const TileTerms& terms, uint32_t slot,
                         double cost) {
-  if (cost * terms.unit > lists.limits[i]) return;  // It spares a cache miss.
+  // This spares a cache miss. The limit may have been rounded down.
+  if (cost * terms.unit * (1 - 0x1p-22) > lists.limits[i]) return;
   const size_t length = terms.list_length;
   double* costs = lists.cells + 2 * i * length;
   double* slots = costs + length;
