@@ -95,6 +95,19 @@ def test_partial_fit_follows_the_naive_rule(rule, rate, seed, cols, count, weigh
     assert_allclose(model.prototypes_, naive_pass(X, y, weights, start, labels, rule, rate), atol=1e-10)
 
 
+def test_distant_rows_of_weight_zero_change_nothing():
+    rng = np.random.default_rng(0)
+    X, y, weights = rng.normal(size=(900, 8)) * 3e12, rng.integers(3, size=900), np.ones(900)
+    X[50::100], weights[50::100] = (
+        2.0**62,
+        0,
+    )  # the rows that place the origin, where float32 squares overflow
+    start = {"prototypes_init": X[:40], "prototype_labels": np.arange(40) % 3}
+    model = covey.LVQ(**start, learning_rate=0.1, max_iter=1, shuffle=False)
+    wanted = model.fit(X[weights > 0], y[weights > 0]).prototypes_
+    assert_array_equal(model.fit(X, y, sample_weight=weights).prototypes_, wanted)
+
+
 def test_weight_equals_repeats():
     X, y = gaussians(apart=30)
     weights = np.random.default_rng(0).integers(0, 4, len(X))

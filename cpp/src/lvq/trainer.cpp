@@ -20,6 +20,20 @@ bool can_step(LvqRule rule, const std::vector<std::int32_t>& labels) {
   return std::any_of(labels.begin(), labels.end(), [&](std::int32_t label) { return label != labels[0]; });
 }
 
+// Only a fair number of prototypes repay their norms, and long rows leave too many close calls.
+bool expansion_pays(std::size_t count, std::size_t cols) { return count >= 32 && cols >= 8 && cols <= 256; }
+
+// No expanded square of such values overflows float32.
+constexpr double kLargestExpanded = 1e14;
+
+// The largest value in the frame of anything within the fence.
+double reach_of(const Matrix<double>& fence, const Frame& frame) {
+  double reach = 0;
+  for (std::size_t j = 0; j < fence.cols; ++j)
+    reach = std::max({reach, frame.origin()[j] - fence(0, j), fence(1, j) - frame.origin()[j]});
+  return reach * frame.scale();
+}
+
 template <class T>
 T* zeroed(Buffer<T>& buffer, std::size_t size) {
   buffer.assign(size, T{0});
@@ -79,8 +93,8 @@ Trainer::Trainer(LvqModel& model, const Examples& examples, const LvqOptions& op
     for (std::size_t j = 0; j < cols; ++j) value(c, j) = model.prototypes(c, j);
   }
   for (const double bound : fence.values) book_.rounding += std::abs(bound) * 0x1p-52 * book_.scale;
-  // Only a fair number of prototypes repay their norms, and nothing within the fence may overflow a square.
-  if (count >= 32 && cols >= 8 && cols <= 256 && book_.rounding < 0.1) book_.norms = zeroed(norms_, count);
+  if (expansion_pays(count, cols) && reach_of(fence, frame) < kLargestExpanded)
+    book_.norms = zeroed(norms_, count);
   std::copy_n(fence.row(0), cols, lowest_.data());
   std::copy_n(fence.row(1), cols, highest_.data());
   if (!in_columns) simd::kernels<simd::LvqKernels>().frame(book_);
