@@ -135,7 +135,7 @@ TEST_CASE("a search by sketches agrees with brute force, and is refused for rows
                     covey::Buffer<decltype(zero)> copied;
                     for (const auto& [begin, end] : {std::pair<size_t, size_t>{0, 48}, {48, 96}, {96, 111}}) {
                       covey::LazyBlock<decltype(zero)> rows(points, begin, end, copied);
-                      const std::int32_t* labels = search.label(rows, scratch);
+                      const std::int32_t* labels = search.label(rows, scratch, team);
                       for (size_t row = begin; row < end; ++row)
                         wrong += labels[row - begin] != nearest_by_brute_force(data.points.row(row), centers);
                     }

@@ -77,6 +77,14 @@ TEST_CASE("k-means has the same bits on several threads") {
   });
 }
 
+TEST_CASE("a query through sketches has the same bits on several threads") {
+  Matrix<double> points = make("uniform", 8300, 192, false);
+  for (size_t i = 0; i < points.values.size(); ++i)
+    points.values[i] /= std::sqrt(static_cast<double>(1 + i % points.cols));
+  const Matrix<double> centers = hard_points::spaced_rows(points, 600);
+  check_same_bits([&](const Execution& execution) { return inertia(points, centers, {}, execution); });
+}
+
 TEST_CASE("mixtures have the same bits on several threads") {
   for_each_shape({{12000, 3, 5}, {1200, 48, 4}}, [](const DataView& points, size_t components) {
     for (const auto type : {CovarianceType::full, CovarianceType::tied, CovarianceType::diag}) {

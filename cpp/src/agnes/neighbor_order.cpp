@@ -1,5 +1,5 @@
-// Each point joins the nearest of some sampled points, and those are put in the order in which Prim's algorithm
-// reaches them, which finishes one clump before it starts the next.
+// Each point joins the nearest of some sampled points, and those are put in the order in which Prim's
+// algorithm reaches them, which finishes one clump before it starts the next.
 #include "agnes/neighbor_order.hpp"
 
 #include <algorithm>
@@ -20,8 +20,8 @@ void put_in_prims_order(std::vector<std::size_t>& samples, const Coordinates& po
   for (std::size_t next = 1; next < samples.size(); ++next, team.poll()) {
     std::size_t nearest = next;
     for (std::size_t i = next; i < samples.size(); ++i) {
-      gaps[i] = std::min(gaps[i],
-                         points.reduced(static_cast<Id>(samples[next - 1]), static_cast<Id>(samples[i])));
+      gaps[i] =
+          std::min(gaps[i], points.reduced(static_cast<Id>(samples[next - 1]), static_cast<Id>(samples[i])));
       if (gaps[i] < gaps[nearest]) nearest = i;
     }
     std::swap(samples[next], samples[nearest]);

@@ -25,7 +25,7 @@ class Screen {
 
   /// Replaces `lists[id]` for each of `ids`. Their costs are lower bounds, unless
   /// `exact` is set to give true ones. Returns the points whose lists it replaced: all of them, when that is
-  /// quicker. Given `gaps`, it lists only from the tiles that are chosen there.
+  /// quicker. Given `gaps`, it notes them the first time, and later lists only from the tiles chosen there.
   std::vector<Id> renew(Span<Id> ids, const Cost& exact, ShortLists& lists, TileGaps* gaps = nullptr);
 
   /// For points that stay as they start, but for their groups.

@@ -118,7 +118,14 @@ void ListScan::scan_some(Span<Id> queries, std::size_t pair_cost, const Tile& ti
     for (std::size_t turn = slice; turn < columns.number(); turn += slices) {
       const std::size_t block = (queries[from.begin] / kWidth + turn * step) % columns.number();
       tile(from, {columns.begin(block), columns.end(block)}, values, worker);
-      sift({values, &queries[from.begin], from.size(), columns.end(block) - columns.begin(block), columns.begin(block), own, {}}, terms, nullptr);
+      sift({values,
+            &queries[from.begin],
+            from.size(),
+            columns.end(block) - columns.begin(block),
+            columns.begin(block),
+            own,
+            {}},
+           terms, nullptr);
       if (recheck || from.size() > 1) team_.poll();
     }
   });

@@ -34,23 +34,25 @@ std::vector<Merge> span_by_screen(Coordinates& points, Team& team) {
   const auto renew = [&](bool is_exact, bool takes_chosen_tiles) {
     for (Id point = 0; point < size; ++point) screen.set_group(point, group[point]);
     const Screen::Cost exact = [&](Id a, Id b) { return points.reduced(a, b); };
-    const std::vector<Id> renewed = screen.renew(open, is_exact ? exact : nullptr, lists, takes_chosen_tiles ? &gaps : nullptr);
-    team.for_blocks({renewed.size(), rows_per_task(16 * points.dims)},
-                    [&](std::size_t begin, std::size_t end, std::size_t) {
-                      for (std::size_t i = begin; i < end; ++i) {
-                        const Id point = renewed[i];
-                        rest[point] = std::min(lists[point].limit(), takes_chosen_tiles ? gaps.least_left_out(point) : kInfinity);
-                        lists[point].drain([&](Neighbor entry) {
-                          lists[point].offer(entry.id, points.reduced(point, entry.id));
-                        });
-                      }
-                    });
+    const std::vector<Id> renewed =
+        screen.renew(open, is_exact ? exact : nullptr, lists, takes_chosen_tiles ? &gaps : nullptr);
+    team.for_blocks({renewed.size(), rows_per_task(16 * points.dims)}, [&](std::size_t begin, std::size_t end,
+                                                                           std::size_t) {
+      for (std::size_t i = begin; i < end; ++i) {
+        const Id point = renewed[i];
+        rest[point] =
+            std::min(lists[point].limit(), takes_chosen_tiles ? gaps.least_left_out(point) : kInfinity);
+        lists[point].drain(
+            [&](Neighbor entry) { lists[point].offer(entry.id, points.reduced(point, entry.id)); });
+      }
+    });
   };
   const auto near_tiles_pay = [&] {
     std::vector<double> limits(open.size());
     std::transform(open.begin(), open.end(), limits.begin(),
                    [&](Id point) { return forest.listed_cost(group[point]); });
-    const double share_of_all_tiles = std::min(1.0, 2 * static_cast<double>(open.size()) / static_cast<double>(size));
+    const double share_of_all_tiles =
+        std::min(1.0, 2 * static_cast<double>(open.size()) / static_cast<double>(size));
     return gaps.choose(open, limits, group, team) < share_of_all_tiles / 2;
   };
   std::iota(open.begin(), open.end(), Id{0});

@@ -36,7 +36,8 @@ void TileGaps::forget_pairs_within(const Id* group, Team& team) {
   }
   for (std::size_t a = 0; a < count_; ++a, team.poll()) {
     for (std::size_t b = 0; b < count_; ++b) {
-      if (sole_groups[a] != kNone && sole_groups[a] == sole_groups[b]) gap_of(a, b).store(kNoPairs, std::memory_order_relaxed);
+      if (sole_groups[a] != kNone && sole_groups[a] == sole_groups[b])
+        gap_of(a, b).store(kNoPairs, std::memory_order_relaxed);
     }
   }
 }

@@ -1,7 +1,7 @@
 // What one scan of all the pairs has learnt about its tiles, so that later scans can leave most of them out.
 //
-// A tile's gap is at most the cost of any of its pairs. Once neighbours are next to each other in the order of
-// the points (see neighbor_order.hpp), few tiles have a small gap.
+// A tile's gap is at most the cost of any of its pairs. Once neighbours are next to each other in the order
+// of the points (see neighbor_order.hpp), few tiles have a small gap.
 #pragma once
 
 #include <algorithm>
@@ -28,8 +28,8 @@ class TileGaps {
   bool is_chosen(std::size_t a, std::size_t b) const { return is_wanted(a / blocks_.size, b / blocks_.size); }
 
   /// Chooses, for the block of each of `points`, its few nearest tiles and those that may hold a cost below
-  /// that point's entry in `limits`, unless that is infinite. Pairs of one `group` no longer count. Returns the
-  /// share of the tiles that are chosen.
+  /// that point's entry in `limits`, unless that is infinite. Pairs of one `group` no longer count. Returns
+  /// the share of the tiles that are chosen.
   double choose(Span<Id> points, const std::vector<double>& limits, const Id* group, Team& team);
 
   /// At most the cost from a point to any in another group, in the tiles that are not chosen.

@@ -131,7 +131,7 @@ class ElkanAssigner final : public Assigner {
         if (sketcher() != nullptr) sketcher()->draw(coarse, end - begin, scratch.framed, sketches);
         batch.search_all();
       }
-      batch.finish(rows);
+      batch.finish(rows, team_);
       Moves::Writer moves = scratch.moves.start(end - begin, weights_.from(begin));
       for (std::uint32_t i = 0; i < end - begin; ++i) {
         const std::int32_t to = batch.labels()[i];

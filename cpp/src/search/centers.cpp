@@ -242,7 +242,7 @@ class LabelQuery : Query {
     team_.begin_stage("Labelling", cut.number());
     team_.for_each(cut.number(), [&](std::size_t block, std::size_t worker) {
       LazyBlock<T> rows(points_, cut.begin(block), cut.end(block), scratches[worker].second);
-      const std::int32_t* labels = sketches_->label(rows, scratches[worker].first);
+      const std::int32_t* labels = sketches_->label(rows, scratches[worker].first, team_);
       use(cut.begin(block), rows.whole(), labels, block);
       team_.advance();
     });

@@ -17,9 +17,9 @@ float steps_per_unit(const Frame& frame, const Matrix<double>& sample) {
   return std::ldexp(1.0F, 12 - std::clamp(std::ilogb(std::sqrt(typical)), -20, 20));
 }
 
-// Rows whose own middle is closer to the points' than that of any few points is. The centres of weak clusters
-// lie near there, and a short centre has a small error.
-Matrix<double> rough_middles(const Points& points) {
+// Closer than the middle of a few points. The centres of weak clusters lie near it, and a short centre has a
+// small error.
+std::vector<double> close_middle(const Points& points) {
   constexpr std::size_t kNine = 9;
   Matrix<double> middles(kNine, points.cols());
   for (std::size_t i = 0; i < kNine; ++i) {
@@ -27,7 +27,7 @@ Matrix<double> rough_middles(const Points& points) {
         median_of_nine(points.take(sample_rows(points.rows(), kNine, i * kNine)));
     std::copy(middle.begin(), middle.end(), middles.row(i));
   }
-  return middles;
+  return median_of_nine(middles);
 }
 
 }  // namespace
@@ -36,7 +36,8 @@ CoarseCenters::CoarseCenters(const Matrix<double>& centers, const Points& points
                              std::optional<std::size_t> sketch_cols, Team& team)
     : centers_(centers),
       sample_(points.take(Frame::sample_rows(points.rows()))),
-      frame_(points.rows() < 1000 ? sample_ : rough_middles(points), points.data.is_float32()),
+      frame_(sample_, points.data.is_float32(),
+             points.rows() < 1000 ? std::vector<double>() : close_middle(points)),
       words_(ceil_div(centers.cols, 2)),
       per_step_(steps_per_unit(frame_, sample_)),
       rows_(storage_.reserve(count(), round_up(words_, kernels_.lanes))),

@@ -128,14 +128,14 @@ void ElkanBatch::award(std::size_t meeting) {
 }
 
 template <class T>
-void ElkanBatch::finish(LazyBlock<T>& rows) {
+void ElkanBatch::finish(LazyBlock<T>& rows, Team& team) {
   if (!scratch_.close_rows.empty())
-    recheck(rows.with(scratch_.close_rows.data(), scratch_.close_rows.size()));
+    recheck(rows.with(scratch_.close_rows.data(), scratch_.close_rows.size()), team);
   kernels_.keep_bounds(rivals_, bounds_);
 }
 
 template <class T>
-void ElkanBatch::recheck(const simd::PickedRows<T>& rows) {
+void ElkanBatch::recheck(const simd::PickedRows<T>& rows, Team& team) {
   Buffer<std::uint32_t>& pair_rows = scratch_.pair_rows;
   Buffer<std::int32_t>& pair_centers = scratch_.pair_centers;
   Buffer<std::uint32_t>& pair_meetings = scratch_.pair_meetings;
@@ -158,11 +158,16 @@ void ElkanBatch::recheck(const simd::PickedRows<T>& rows) {
   }
   scratch_.squares.resize(pairs);
   const double* squares = scratch_.squares.data();
-  simd::kernels<simd::CenterKernels<T>>().squared_to_own(simd::pick_from(rows, pair_rows.data(), pairs),
-                                                         centers_.wide().values.data(), pair_centers.data(),
-                                                         scratch_.squares.data());
+  const Blocks runs{pairs, 4 * rows_per_task(rows.cols)};
+  for (std::size_t run = 0; run < runs.number(); ++run, team.poll()) {
+    const std::size_t first = runs.begin(run);
+    simd::kernels<simd::CenterKernels<T>>().squared_to_own(
+        simd::pick_from(rows, &pair_rows[first], runs.end(run) - first), centers_.wide().values.data(),
+        &pair_centers[first], &scratch_.squares[first]);
+  }
   for (std::size_t begin = 0, end = 0; begin < pairs; begin = end) {
     while (end < pairs && pair_rows[end] == pair_rows[begin]) ++end;
+    if (end - begin > 16) team.poll();  // They may all tie.
     const std::size_t winner = nearest_pair(simd::pick_from(rows, &pair_rows[begin], 1), begin, end);
     for (std::size_t pair = begin; pair < end; ++pair) {
       float& lower = rivals_.lower[pair_meetings[pair]];
@@ -193,7 +198,7 @@ std::size_t ElkanBatch::nearest_pair(const simd::PickedRows<T>& row, std::size_t
          centers;
 }
 
-template void ElkanBatch::finish(LazyBlock<float>&);
-template void ElkanBatch::finish(LazyBlock<double>&);
+template void ElkanBatch::finish(LazyBlock<float>&, Team&);
+template void ElkanBatch::finish(LazyBlock<double>&, Team&);
 
 }  // namespace covey

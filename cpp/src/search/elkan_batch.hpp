@@ -46,7 +46,7 @@ class ElkanBatch {
   void search(Span<std::uint32_t> doubtful, const std::int32_t* labels, simd::RowsAhead next);
   /// After either: decides the close calls from the rows themselves, and keeps the new bounds.
   template <class T>
-  void finish(LazyBlock<T>& rows);
+  void finish(LazyBlock<T>& rows, Team& team);
 
   const std::int32_t* labels() const { return scratch_.labels.data(); }
   std::size_t close_calls() const { return scratch_.close_rows.size(); }
@@ -62,7 +62,7 @@ class ElkanBatch {
     return contest == 0 ? 0 : scratch_.ends[contest - 1];
   }
   template <class T>
-  void recheck(const simd::PickedRows<T>& rows);
+  void recheck(const simd::PickedRows<T>& rows, Team& team);
   template <class T>
   std::size_t nearest_pair(const simd::PickedRows<T>& row, std::size_t begin, std::size_t end);
 

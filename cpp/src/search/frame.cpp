@@ -24,14 +24,14 @@ simd::FramedRows FramedBuffer::reserve(std::size_t rows, std::size_t stride) {
   return {values_.data(), norms_.data(), stride};
 }
 
-Frame::Frame(const DataView& sample, bool serves_float32)
+Frame::Frame(const DataView& sample, bool serves_float32, std::vector<double> middle)
     : cols_(sample.cols()),
       origin_(round_up(sample.cols(), simd::kernels<simd::ScreenKernels>().lanes)),
       float_origin_(origin_.size()),
       // In units of 2^-24: 2 a column for the running sum, 1/4 for the norms, and rounding into the frame.
       error_(static_cast<float>(2.5 * static_cast<double>(sample.cols()) + 20) * 0x1p-24F) {
   const Matrix<double> rows = take_rows(sample, sample_rows(sample.rows()));
-  const std::vector<double> middle = median_of_nine(rows);
+  if (middle.empty()) middle = median_of_nine(rows);
 
   double spread = 0;
   for (std::size_t j = 0; j < rows.cols; ++j) {

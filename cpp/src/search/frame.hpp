@@ -31,7 +31,8 @@ class FramedBuffer {
 class Frame {
  public:
   /// Fits the frame to a few rows of `sample`. Set `serves_float32` if float32 rows will be moved into it.
-  Frame(const DataView& sample, bool serves_float32);
+  /// Those rows' middle is the origin, unless one is given.
+  Frame(const DataView& sample, bool serves_float32, std::vector<double> middle = {});
 
   /// The rows that a frame looks at, out of so many.
   static std::vector<std::size_t> sample_rows(std::size_t rows);

@@ -28,7 +28,7 @@ SketchedSearch::SketchedSearch(const Matrix<double>& centers, const Points& poin
     : centers_(centers, points, room_for_bounds(centers), {}, team) {}
 
 template <class T>
-const std::int32_t* SketchedSearch::label(LazyBlock<T>& rows, Scratch& scratch) const {
+const std::int32_t* SketchedSearch::label(LazyBlock<T>& rows, Scratch& scratch, Team& team) const {
   const Sketcher& sketcher = *centers_.sketcher();
   const std::size_t count = rows.whole().count;
   const simd::FramedRows coarse = scratch.coarse.reserve(count, centers_.stride());
@@ -41,11 +41,11 @@ const std::int32_t* SketchedSearch::label(LazyBlock<T>& rows, Scratch& scratch) 
                    {upper, scratch.lower.data(), centers_.sets(), centers_.per_step()}, centers_,
                    scratch.batch);
   batch.search_all();
-  batch.finish(rows);
+  batch.finish(rows, team);
   return batch.labels();
 }
 
-template const std::int32_t* SketchedSearch::label(LazyBlock<float>&, Scratch&) const;
-template const std::int32_t* SketchedSearch::label(LazyBlock<double>&, Scratch&) const;
+template const std::int32_t* SketchedSearch::label(LazyBlock<float>&, Scratch&, Team&) const;
+template const std::int32_t* SketchedSearch::label(LazyBlock<double>&, Scratch&, Team&) const;
 
 }  // namespace covey

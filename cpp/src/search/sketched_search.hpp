@@ -32,7 +32,7 @@ class SketchedSearch {
 
   /// The labels last until the scratch is used again.
   template <class T>
-  const std::int32_t* label(LazyBlock<T>& rows, Scratch& scratch) const;
+  const std::int32_t* label(LazyBlock<T>& rows, Scratch& scratch, Team& team) const;
 
  private:
   CoarseCenters centers_;

@@ -47,8 +47,8 @@ struct SiftTile {
 };
 
 struct ListKernels {
-  /// Offers each pair of a tile to the lists. `least` is null, or has kPatchesAcross² entries, row by row, which it
-  /// lowers to each patch's least value plus spreads.
+  /// Offers each pair of a tile to the lists. `least` is null, or has kPatchesAcross² entries, row by row,
+  /// which it lowers to each patch's least value plus spreads.
   void (*sift)(const SiftTile& tile, const TileTerms& terms, float* least);
 };
 
