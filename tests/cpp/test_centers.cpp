@@ -15,16 +15,6 @@
 
 using namespace hard_points;
 
-namespace {
-
-std::int32_t nearest_by_brute_force(const double* row, const Matrix<double>& centers) {
-  std::vector<double> squares(centers.rows);
-  for (size_t c = 0; c < centers.rows; ++c) squares[c] = squared(row, centers.row(c), centers.cols);
-  return static_cast<std::int32_t>(std::min_element(squares.begin(), squares.end()) - squares.begin());
-}
-
-}  // namespace
-
 TEST_CASE("nearest_centers and inertia agree with brute force") {
   // A few rows skip the screen; many centres, or wide ones, make several groups.
   const std::vector<Shape> shapes = {{1, 3, 1},       {16, 5, 9},    {17, 1, 4},   {700, 2, 17},
@@ -129,6 +119,9 @@ TEST_CASE("a search by sketches agrees with brute force, and is refused for rows
                   const covey::SketchedSearch search(centers, points, team);
                   REQUIRE(search.pay() == (data.kind != "uniform"));
                   if (!search.pay()) return;
+                  Case head = data;
+                  head.points.rows = head.shape.rows = 111;
+                  const Nearest wanted = brute_force(head, centers);
                   covey::SketchedSearch::Scratch scratch;
                   size_t wrong = 0;
                   covey::with_value_type(data.view, [&](auto zero) {
@@ -137,7 +130,7 @@ TEST_CASE("a search by sketches agrees with brute force, and is refused for rows
                       covey::LazyBlock<decltype(zero)> rows(points, begin, end, copied);
                       const std::int32_t* labels = search.label(rows, scratch, team);
                       for (size_t row = begin; row < end; ++row)
-                        wrong += labels[row - begin] != nearest_by_brute_force(data.points.row(row), centers);
+                        wrong += labels[row - begin] != wanted.labels[row];
                     }
                   });
                   CHECK(wrong == 0);
