@@ -17,7 +17,7 @@ namespace {
 
 NearestCenters grouped_search(const Matrix<double>& centers, bool float32_rows, std::size_t most_groups,
                               Team& team) {
-  const std::size_t group_size = choose_group_size(centers, most_groups);
+  const std::size_t group_size = choose_group_size(centers, most_groups, team);
   return {centers, float32_rows, group_size, group_centers(centers, group_size, team)};
 }
 

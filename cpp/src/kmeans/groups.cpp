@@ -46,7 +46,7 @@ void bisect(const Matrix<double>& centers, std::size_t group_size, Member* begin
 }
 
 // Whether most centres are far nearer to some other one than to the rest, so that groups prune well.
-bool are_in_clumps(const Matrix<double>& centers) {
+bool are_in_clumps(const Matrix<double>& centers, Team& team) {
   constexpr std::size_t kSample = 7;
   std::vector<double> squares(centers.rows);
   std::size_t in_clumps = 0;
@@ -57,18 +57,19 @@ bool are_in_clumps(const Matrix<double>& centers) {
     std::nth_element(squares.begin(), middle, squares.end());
     std::nth_element(squares.begin(), squares.begin() + 1, middle);
     in_clumps += 24 * squares[1] < *middle ? 1 : 0;
+    team.poll();
   }
   return 2 * in_clumps > kSample;
 }
 
 }  // namespace
 
-std::size_t choose_group_size(const Matrix<double>& centers, std::size_t most_groups) {
+std::size_t choose_group_size(const Matrix<double>& centers, std::size_t most_groups, Team& team) {
   // Keeping a group's bound costs about as much as 400 multiply-adds, so a group must be worth several times
   // that, unless rows seldom enter it.
   const std::size_t usual = std::max<std::size_t>(32, 1024 / (centers.cols + 4));
   const std::size_t small = std::max<std::size_t>(16, 384 / (centers.cols + 4));
-  const std::size_t worthwhile = centers.rows >= 2 * small && are_in_clumps(centers) ? small : usual;
+  const std::size_t worthwhile = centers.rows >= 2 * small && are_in_clumps(centers, team) ? small : usual;
   const std::size_t groups = std::clamp<std::size_t>(centers.rows / worthwhile, 1, most_groups);
   return round_up(ceil_div(centers.rows, groups), simd::kMaxLanes);
 }

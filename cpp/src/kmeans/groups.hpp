@@ -11,7 +11,7 @@
 namespace covey {
 
 /// The size of a group, given that each row can afford `most_groups` bounds.
-std::size_t choose_group_size(const Matrix<double>& centers, std::size_t most_groups);
+std::size_t choose_group_size(const Matrix<double>& centers, std::size_t most_groups, Team& team);
 
 /// The centres' numbers, ordered so that each run of `group_size` is a group, rising within it.
 std::vector<std::uint32_t> group_centers(const Matrix<double>& centers, std::size_t group_size, Team& team);

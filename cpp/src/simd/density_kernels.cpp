@@ -179,7 +179,7 @@ COVEY_INLINE Doubles power_of_two(Doubles x) {
                                      (xsimd::bitwise_cast<std::uint64_t>(rounded) << 52));
 }
 
-// The natural logarithm of a positive, normal number, to 3e-16 of itself. With x = 2^e m and m within √2 of
+// The natural logarithm of a positive, normal number, to a few roundings. With x = 2^e m and m within √2 of
 // 1, ln m = 2 artanh s, for s = (m − 1) / (m + 1). xsimd's is slower, for the sake of other numbers.
 COVEY_INLINE Doubles logarithm(Doubles x) {
   using Bits = Vec<std::uint64_t>;
