@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "core/machine.hpp"
+#include "core/permute.hpp"
 #include "simd/linkage_kernels.hpp"
 
 namespace covey::hierarchy {
@@ -29,14 +30,7 @@ Coordinates::Coordinates(const Distances& distances, std::vector<double> row_wei
 }
 
 void Coordinates::reorder(const Buffer<Id>& order, Team& team) {
-  // In place, around each cycle.
-  std::vector<char> is_placed(size());
-  for_each_polling(size(), team, [&](std::size_t start) {
-    for (std::size_t i = start; std::exchange(is_placed[i], 1) == 0 && order[i] != start; i = order[i]) {
-      std::swap_ranges(&values[i * dims], &values[i * dims] + dims, &values[order[i] * dims]);
-      if (i % 64 == 0) team.poll();
-    }
-  });
+  permute_rows(values.data(), dims, {order.data(), order.size()}, team);
   reorder_all_but_values(order, team);
 }
 

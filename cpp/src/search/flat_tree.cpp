@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "core/machine.hpp"
+#include "core/permute.hpp"
 
 namespace covey {
 
@@ -44,14 +45,7 @@ FlatTree<T>::FlatTree(Buffer<T> values, std::size_t cols, Team& team)
       boxes_(2 * cols_ * nodes() + simd::kMaxLanes, T{0}) {
   panels_.resize(leaves() * kLeafRows * cols_);
   const auto row = [&](std::size_t i) { return panels_.data() + i * cols_; };
-  std::vector<bool> is_placed(rows_);
-  for (std::size_t start = 0, steps = 0; start < rows_; ++start) {  // Each cycle of the order in turn.
-    for (std::size_t at = start; !is_placed[at]; at = order_[at]) {
-      is_placed[at] = true;
-      if (order_[at] != start) std::swap_ranges(row(at), row(at + 1), row(order_[at]));
-      if (++steps % 64 == 0) team.poll();
-    }
-  }
+  permute_rows(panels_.data(), cols_, {order_.data(), rows_}, team);
   std::vector<TreeNode> all_leaves;
   list_subtrees(root(), 1, all_leaves);
   std::array<std::uint32_t, kLeafRows> picks;
