@@ -158,6 +158,16 @@ void register_mixture(py::module_& module) {
   module.def("normals_from", [](const Contiguous<double>& uniform, Contiguous<double>& out) {
     return normals_from(span(uniform), out.mutable_data());
   });
+  module.def("fill_with_normals", [](Contiguous<double>& out, const Contiguous<std::uint32_t>& state,
+                                     std::size_t used, py::handle settings) {
+    require(span(state).size() == Twister::kWords, "This is not the state of a Mersenne twister.");
+    double* values = out.mutable_data();
+    Random random(Twister(state.data(), used));
+    run(settings, [&, count = span(out).size()](const Execution& execution) {
+      Team team(execution);
+      fill_with_normals(values, count, random, team);
+    });
+  });
   module.def("place_rows",
              [](Contiguous<double>& rows, const Contiguous<std::int64_t>& counts,
                 const Contiguous<double>& means, const Contiguous<double>& deviations, py::handle settings) {

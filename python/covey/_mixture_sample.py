@@ -65,6 +65,11 @@ def _generator(seed: Any) -> Any:
 
 
 def _fill_with_normals(values: Doubles, random: Any) -> None:
+    # Nobody draws from the spare generator afterwards, so the core can go on with a copy of its state.
+    if random is _spare.random and len(values) > _BLOCK:
+        state = random.get_state(legacy=False)["state"]
+        call(_covey.fill_with_normals, Data(values), state["key"], state["pos"], n_jobs=1)
+        return
     # Normal values come in pairs, and a generator keeps the spare one, so it makes the odd one at each end.
     filled = 0 if random is _spare.random else random.get_state(legacy=False)["has_gauss"]
     values[:filled] = random.standard_normal(filled)

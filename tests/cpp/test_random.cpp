@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <random>
 
 #include "core/random.hpp"
 
@@ -11,6 +12,20 @@ using covey::Random;
 TEST_CASE("uniform draws are those of RandomState(seed).random_sample") {
   CHECK(Random(42).uniform(3) ==
         std::vector<double>{0x1.7f8771e5f51ecp-2, 0x1.e6c4068bbd654p-1, 0x1.76c7e8f1e6751p-1});
+}
+
+TEST_CASE("the words are the standard twister's, in runs of any length") {
+  for (const std::uint32_t seed : {0U, 5489U, 0xFFFFFFFFU}) {
+    Random random(seed);
+    std::mt19937 standard(seed);
+    for (const std::size_t count : {0, 1, 622, 1, 1, 623, 624, 5000, 3}) {
+      std::vector<std::uint32_t> words(count);
+      std::vector<std::uint32_t> wanted(count);
+      random.words(words.data(), count);
+      for (std::uint32_t& word : wanted) word = static_cast<std::uint32_t>(standard());
+      CHECK(words == wanted);
+    }
+  }
 }
 
 TEST_CASE("distinct rows are those of RandomState(seed).choice, and use as many draws") {

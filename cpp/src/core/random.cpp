@@ -63,7 +63,7 @@ class RemainingRows {
 
 void Random::words(std::uint32_t* out, std::size_t count) {
   if (source_) return source_(out, count);
-  std::generate_n(out, count, [this] { return static_cast<std::uint32_t>(engine_()); });
+  engine_.draw(out, count);
 }
 
 std::vector<double> Random::uniform(std::size_t count) {
@@ -71,7 +71,9 @@ std::vector<double> Random::uniform(std::size_t count) {
   words(bits.data(), bits.size());
   std::vector<double> draws(count);
   for (std::size_t i = 0; i < count; ++i) {
-    draws[i] = ((bits[2 * i] >> 5) * 0x1p26 + (bits[2 * i + 1] >> 6)) * 0x1p-53;
+    // Only signed words convert a vector at a time.
+    draws[i] = static_cast<std::int32_t>(bits[2 * i] >> 5) * 0x1p-27 +
+               static_cast<std::int32_t>(bits[2 * i + 1] >> 6) * 0x1p-53;
   }
   return draws;
 }

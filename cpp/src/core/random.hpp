@@ -3,9 +3,9 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <random>
 #include <vector>
 
+#include "core/twister.hpp"
 #include "core/weights.hpp"
 #include "covey/random_state.hpp"
 
@@ -15,6 +15,7 @@ namespace covey {
 class Random {
  public:
   explicit Random(const RandomState& state) : source_(state.source), engine_(state.seed) {}
+  explicit Random(const Twister& engine) : engine_(engine) {}
 
   void words(std::uint32_t* out, std::size_t count);
 
@@ -29,7 +30,7 @@ class Random {
 
  private:
   RandomState::Source source_;
-  std::mt19937 engine_;
+  Twister engine_;
 };
 
 }  // namespace covey

@@ -5,27 +5,11 @@
 #include <numeric>
 
 #include "core/machine.hpp"
-#include "core/random.hpp"
 #include "mixture/model.hpp"
 #include "search/cholesky.hpp"
 #include "simd/density_kernels.hpp"
 
 namespace covey {
-namespace {
-
-void fill_with_normals(std::vector<double>& values, Random& random) {
-  std::size_t filled = 0;
-  while (filled + 1 < values.size()) {
-    const std::size_t wanted = std::min<std::size_t>((values.size() - filled) / 2 * 2, 2048);
-    filled += normals_from(random.uniform(wanted), &values[filled]);
-  }
-  // They come in pairs, and an odd count has no room for the last one's partner.
-  for (double pair[2]; filled < values.size();) {
-    if (normals_from(random.uniform(2), pair) > 0) values[filled++] = pair[0];
-  }
-}
-
-}  // namespace
 
 std::size_t normals_from(Span<double> uniform, double* out) {
   constexpr std::size_t kPairs = 256;
@@ -50,6 +34,19 @@ std::size_t normals_from(Span<double> uniform, double* out) {
     }
   }
   return static_cast<std::size_t>(end - out);
+}
+
+void fill_with_normals(double* values, std::size_t count, Random& random, Team& team) {
+  constexpr std::size_t kDraws = 1024;
+  std::size_t filled = 0;
+  for (std::size_t round = 1; filled + 1 < count; ++round) {
+    filled += normals_from(random.uniform(std::min((count - filled) / 2 * 2, kDraws)), values + filled);
+    if (round % 256 == 0) team.poll();
+  }
+  // They come in pairs, and an odd count has no room for the last one's partner.
+  for (double pair[2]; filled < count;) {
+    if (normals_from(random.uniform(2), pair) > 0) values[filled++] = pair[0];
+  }
 }
 
 void place_rows(double* rows, Span<std::int64_t> counts, const MatrixView<double>& means,
@@ -81,7 +78,7 @@ MixtureSample mixture_sample(const Mixture& model, std::size_t count, const Rand
   std::partial_sum(model.weights.begin(), model.weights.end(), cumulative.begin());
   Random random(random_state);
   MixtureSample sample{Matrix<double>(count, cols), std::vector<std::int32_t>(count)};
-  fill_with_normals(sample.points.values, random);
+  fill_with_normals(sample.points.values.data(), count * cols, random, team);
   const std::vector<double> draws = random.uniform(count);
   for (std::size_t i = 0; i < count; ++i) {
     const auto c = static_cast<std::size_t>(
