@@ -66,22 +66,15 @@ Projection::Projection(const DataView& points, double radius, std::optional<std:
   if (most == 0) return;
   origin_ = middle_of(points);
   const std::size_t samples = std::max(most, std::min<std::size_t>(points.rows() / 16, 1024));
-  Matrix<double> axes = principal_axes(centered(points, sample_rows(points.rows(), samples)), most, team);
+  const auto sample = [&](std::size_t count, std::size_t skipped) {
+    return centered(take_rows(points, sample_rows(points.rows(), count, skipped)), origin_.data());
+  };
+  Matrix<double> axes = principal_axes(sample(samples, 0), most, team);
   axes_ = most;
-  if (!forced_axes) {
-    const Matrix<double> trial = centered(points, sample_rows(points.rows(), kTrialRows, samples));
-    axes_ = cheapest_axes(products(trial, axes, team), points.cols(), radius);
-  }
+  if (!forced_axes)
+    axes_ = cheapest_axes(products(sample(kTrialRows, samples), axes, team), points.cols(), radius);
   axes.rows = axes_;
   panels_ = pack_panels(axes.view(), team);
-}
-
-Matrix<double> Projection::centered(const DataView& points, const std::vector<std::size_t>& rows) const {
-  Matrix<double> taken = take_rows(points, rows);
-  for (std::size_t i = 0; i < taken.rows; ++i) {
-    for (std::size_t j = 0; j < taken.cols; ++j) taken(i, j) -= origin_[j];
-  }
-  return taken;
 }
 
 double Projection::apply(const DataView& points, float* out, Team& team) const {

@@ -27,8 +27,6 @@ class Projection {
   double error(double distance) const;
 
  private:
-  Matrix<double> centered(const DataView& points, const std::vector<std::size_t>& rows) const;
-
   std::size_t axes_ = 0;
   std::vector<double> origin_;
   Buffer<double> panels_;

@@ -14,6 +14,13 @@ std::vector<std::size_t> sample_rows(std::size_t rows, std::size_t count, std::s
   return picks;
 }
 
+Matrix<double> centered(Matrix<double> rows, const double* origin, double scale) {
+  for (std::size_t i = 0; i < rows.rows; ++i) {
+    for (std::size_t j = 0; j < rows.cols; ++j) rows(i, j) = (rows(i, j) - origin[j]) * scale;
+  }
+  return rows;
+}
+
 std::vector<double> median_of_nine(const Matrix<double>& rows) {
   const auto median = [](double a, double b, double c) {
     return std::max(std::min(a, b), std::min(std::max(a, b), c));

@@ -17,12 +17,7 @@ constexpr double kLeastKeptShare = 0.5;
 
 // Rows about the frame's origin.
 Matrix<double> sample_of(const Points& points, const Frame& frame, std::size_t count, std::size_t skipped) {
-  Matrix<double> sample = points.take(sample_rows(points.rows(), count, skipped));
-  for (std::size_t i = 0; i < sample.rows; ++i) {
-    for (std::size_t j = 0; j < sample.cols; ++j)
-      sample(i, j) = (sample(i, j) - frame.origin()[j]) * frame.scale();
-  }
-  return sample;
+  return centered(points.take(sample_rows(points.rows(), count, skipped)), frame.origin(), frame.scale());
 }
 
 std::size_t sketch_length(std::size_t cols) { return std::min((cols / 4 + 24) / 32 * 32, kMostColumns); }
