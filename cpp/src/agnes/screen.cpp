@@ -88,48 +88,58 @@ TileGaps Screen::make_gaps() const {
   return {live_, simd::kSiftPatch, kRounding / frame_.scale() / frame_.scale()};
 }
 
-std::vector<Id> Screen::renew(Span<Id> ids, const Cost& exact, ShortLists& lists, TileGaps* gaps) {
-  const bool renews_all = gaps == nullptr && 2 * ids.size() > live_;
+void Screen::use_costs(const Cost& exact) {
+  scan_.recheck = nullptr;
+  scan_.unit = 1;
+  if (!exact) return;
+  scan_.recheck = [this, &exact](Id a, Id b) {
+    if (dims_ > 256 && (a + b) % 64 == 0) team_.poll();  // A whole tile of these would take too long.
+    return exact(id_at_[a], id_at_[b]);
+  };
+  scan_.unit = frame_.scale() * frame_.scale() / kRounding;
+}
+
+auto Screen::tiles_from(const simd::FramedRows& rows) const {
+  return [this, rows](RowRange from, RowRange to, float* out, std::size_t) {
+    tiles_.lower_bounds(rows_from(rows, from.begin), from.size(), to, out, ListScan::kWidth);
+  };
+}
+
+void Screen::write_list(std::size_t found, ShortList list) {
+  const double to_cost = scan_.recheck ? 1 : kRounding / (frame_.scale() * frame_.scale());
+  for (std::size_t place = 0; place < found_.length(); ++place) {
+    const auto [slot, cost] = found_[found][place];
+    list.set(place, {slot == kNone ? kNone : id_at_[slot], cost * to_cost});
+  }
+}
+
+std::vector<Id> Screen::renew(Span<Id> ids, const Cost& exact, ShortLists& lists) {
+  const bool renews_all = 2 * ids.size() > live_;
   // Packing anew costs about as much as 64 queries.
   const std::size_t gone = id_at_.size() - live_;
   if (gone > 0 && (renews_all || gone * std::max<std::size_t>(ids.size(), 1024) > 64 * live_)) drop_removed();
+  use_costs(exact);
+  if (renews_all) {
+    scan_.scan_all(tiles_from(rows_), found_);
+    for (std::size_t slot = 0; slot < live_; ++slot) write_list(slot, lists[id_at_[slot]]);
+    return id_at_;
+  }
+  std::vector<Id> slots(ids.size());
+  const simd::FramedRows queries = moved_.reserve(ids.size(), rows_.stride);
+  for (std::size_t i = 0; i < ids.size(); ++i) {
+    slots[i] = slot_of_[ids[i]];
+    std::copy_n(rows_.values + slots[i] * rows_.stride, rows_.stride, queries.values + i * rows_.stride);
+    queries.norms[i] = rows_.norms[slots[i]];
+  }
+  scan_.scan_some(slots, dims_, tiles_from(queries), found_);
+  for (std::size_t i = 0; i < ids.size(); ++i) write_list(i, lists[ids[i]]);
+  return {ids.begin(), ids.end()};
+}
 
-  const double scale = frame_.scale() * frame_.scale();
-  std::vector<Id> renewed = renews_all ? id_at_ : std::vector<Id>(ids.begin(), ids.end());
-  scan_.recheck = nullptr;
-  if (exact) {
-    scan_.recheck = [&](Id a, Id b) {
-      if (dims_ > 256 && (a + b) % 64 == 0) team_.poll();  // A whole tile of these would take too long.
-      return exact(id_at_[a], id_at_[b]);
-    };
-  }
-  scan_.unit = exact ? scale / kRounding : 1;
-  const auto tiles_from = [&](const simd::FramedRows& rows) {
-    return [this, rows](RowRange from, RowRange to, float* out, std::size_t) {
-      tiles_.lower_bounds(rows_from(rows, from.begin), from.size(), to, out, ListScan::kWidth);
-    };
-  };
-  const bool is_by_slot = renews_all || gaps != nullptr;
-  if (is_by_slot) {
-    scan_.scan_all(tiles_from(rows_), found_, gaps);
-  } else {
-    std::vector<Id> slots(ids.size());
-    const simd::FramedRows queries = moved_.reserve(ids.size(), rows_.stride);
-    for (std::size_t i = 0; i < ids.size(); ++i) {
-      slots[i] = slot_of_[ids[i]];
-      std::copy_n(rows_.values + slots[i] * rows_.stride, rows_.stride, queries.values + i * rows_.stride);
-      queries.norms[i] = rows_.norms[slots[i]];
-    }
-    scan_.scan_some(slots, dims_, tiles_from(queries), found_);
-  }
-  const double to_cost = exact ? 1 : kRounding / scale;
-  for (std::size_t i = 0; i < renewed.size(); ++i) {
-    for (std::size_t place = 0; place < lists.length(); ++place) {
-      const auto [slot, cost] = found_[is_by_slot ? slot_of_[renewed[i]] : i][place];
-      lists[renewed[i]].set(place, {slot == kNone ? kNone : id_at_[slot], cost * to_cost});
-    }
-  }
-  return renewed;
+void Screen::renew_by_tiles(Span<Id> ids, const Cost& exact, TileGaps& gaps, ShortLists& lists) {
+  use_costs(exact);
+  scan_.scan_all(tiles_from(rows_), found_, &gaps);
+  for (const Id id : ids) write_list(slot_of_[id], lists[id]);
 }
 
 }  // namespace covey::hierarchy

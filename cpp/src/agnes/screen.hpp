@@ -25,15 +25,21 @@ class Screen {
 
   /// Replaces `lists[id]` for each of `ids`. Their costs are lower bounds, unless
   /// `exact` is set to give true ones. Returns the points whose lists it replaced: all of them, when that is
-  /// quicker. Given `gaps`, it notes them the first time, and later lists only from the tiles chosen there.
-  std::vector<Id> renew(Span<Id> ids, const Cost& exact, ShortLists& lists, TileGaps* gaps = nullptr);
+  /// quicker.
+  std::vector<Id> renew(Span<Id> ids, const Cost& exact, ShortLists& lists);
 
   /// For points that stay as they start, but for their groups.
   TileGaps make_gaps() const;
+  /// Replaces just those lists. It notes `gaps` the first time, and later lists only from the tiles chosen
+  /// there.
+  void renew_by_tiles(Span<Id> ids, const Cost& exact, TileGaps& gaps, ShortLists& lists);
 
  private:
   void store(const MatrixView<double>& points, std::size_t first_slot, FramedBuffer& buffer);
   void drop_removed();
+  void use_costs(const Cost& exact);
+  auto tiles_from(const simd::FramedRows& rows) const;
+  void write_list(std::size_t found, ShortList list);
 
   Team& team_;
   std::size_t dims_;

@@ -33,9 +33,10 @@ std::vector<Merge> span_by_screen(Coordinates& points, Team& team) {
   // bound may be below every cost on its list.
   const auto renew = [&](bool is_exact, bool takes_chosen_tiles) {
     for (Id point = 0; point < size; ++point) screen.set_group(point, group[point]);
-    const Screen::Cost exact = [&](Id a, Id b) { return points.reduced(a, b); };
-    const std::vector<Id> renewed =
-        screen.renew(open, is_exact ? exact : nullptr, lists, takes_chosen_tiles ? &gaps : nullptr);
+    Screen::Cost exact;
+    if (is_exact) exact = [&](Id a, Id b) { return points.reduced(a, b); };
+    if (takes_chosen_tiles) screen.renew_by_tiles(open, exact, gaps, lists);
+    const std::vector<Id> renewed = takes_chosen_tiles ? open : screen.renew(open, exact, lists);
     team.for_blocks({renewed.size(), rows_per_task(16 * points.dims)}, [&](std::size_t begin, std::size_t end,
                                                                            std::size_t) {
       for (std::size_t i = begin; i < end; ++i) {

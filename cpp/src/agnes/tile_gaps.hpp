@@ -14,7 +14,8 @@
 
 namespace covey::hierarchy {
 
-/// Points are cut into blocks, and a tile is two blocks.
+/// Points are cut into blocks, and a tile here is two blocks: one or more of the patches that `ListScan`
+/// sifts.
 class TileGaps {
  public:
   /// A block is a multiple of `patch` points. A value of one in a tile stands for a cost of at least `unit`.
