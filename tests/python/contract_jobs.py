@@ -23,6 +23,9 @@ SHAPES = {
     "long": (400, 170),
     "many": (2300, 20),
     "large": (4200, 32),
+    "clumps": (4200, 100),
+    "long clumps": (400, 170),
+    "main axes": (9001, 200),
 }
 
 
@@ -56,6 +59,10 @@ def data(name):
         )
     elif name == "long":
         X = np.asfortranarray(X)
+    elif "clumps" in name:
+        X += 1e4 * rng.normal(size=(8, cols))[np.arange(rows) % 8]
+    elif name == "main axes":
+        X = rng.normal(size=X.shape) / np.arange(1, cols + 1) ** 0.5
     elif name == "collinear":
         X = 1e5 * np.c_[X, X.sum(axis=1)]
     elif name in ("square", "graph"):
@@ -75,10 +82,19 @@ def gap(a, b):
     return abs(a[0] - b[0])
 
 
+def nearest_of_first(count, X, y, **threads):
+    """A query of a large model, without the fit."""
+    model = covey.KMeans(1, **threads).fit(X[:1])
+    model.cluster_centers_ = X[:count]
+    return model.predict(X)
+
+
 FITS = {
     "k-means by boxes": ("flat", lambda: covey.KMeans(9, max_iter=6)),
     "k-means by bounds": ("wide", lambda: covey.KMeans(40, n_init=2, max_iter=4)),
     "k-means by Elkan": ("long", lambda: covey.KMeans(30, max_iter=4, tol=0)),
+    "k-means in clumps": ("clumps", lambda: covey.KMeans(40, max_iter=3)),
+    "k-means in close calls": ("long clumps", lambda: covey.KMeans(30, max_iter=3, tol=0)),
     "k-means in two": ("tall", lambda: covey.KMeans(2, init="random", n_init=2)),
     "k-means refined": ("few", lambda: covey.KMeans(4, refine=True)),
     "k-means relocating": ("tall", lambda: covey.KMeans(5, init=np.full((5, 6), 99), max_iter=4)),
@@ -153,7 +169,7 @@ METHODS = {
     "k-means by Elkan": ["transform"],
     "k-means sparse": ["predict", "transform"],
     "bisecting": ["predict"],
-    "mixture full": ["predict", "predict_proba", "score_samples", "bic"],
+    "mixture full": ["predict", "predict_proba", "score_samples", "bic", "sample"],
     "LVQ": ["partial_fit", "predict", "decision_function", "fit_transform"],
     "BIRCH": ["partial_fit", "predict", "fit_transform"],
     "BIRCH limited": ["partial_fit"],
@@ -168,6 +184,8 @@ FUNCTIONS = {
         "wide",
         lambda X, y, **threads: covey.kmeans_plusplus(X, 12, random_state=0, **threads),
     ),
+    "predict by landmarks": ("clumps", partial(nearest_of_first, 200)),
+    "predict by sketches": ("main axes", partial(nearest_of_first, 600)),
     "linkage condensed": ("condensed", lambda X, y, **threads: covey.linkage(X, "median", **threads)),
     "linkage ordered": (
         "few",
@@ -221,7 +239,7 @@ def make_job(name, n_jobs):
     if method == "weighted fit":
         weights = np.arange(len(y)) % 3
         return Job(model, lambda: model.fit(X, y, sample_weight=weights))
-    arguments = (7,) if method == "cut" else (X, y) if "fit" in method else (X,)
+    arguments = {"cut": (7,), "sample": (5000,)}.get(method, (X, y) if "fit" in method else (X,))
     return Job(model, lambda: getattr(model, method)(*arguments))
 
 
