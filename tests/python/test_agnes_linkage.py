@@ -101,6 +101,12 @@ def test_far_groups_keep_their_digits(method, columns):
     assert_same_tree(covey.linkage(X, method), hierarchy.linkage(X, method), 1e-9)
 
 
+@pytest.mark.parametrize("unit", [1, 0.25, 2**24 + 2**23])
+def test_long_rows_on_a_lattice_keep_their_ties(unit):
+    X = (rng(0).integers(4, size=(150, 60)) + 1000) * float(unit)
+    assert_array_equal(covey.linkage(X, "complete"), covey.linkage(pdist(X), "complete"))
+
+
 @pytest.mark.parametrize("method", METHODS)
 def test_many_identical_rows(method):
     tree = covey.linkage(np.ones((200_000, 2)), method)

@@ -1,6 +1,8 @@
 #include "agnes/cost_matrix.hpp"
 
 #include <algorithm>
+#include <cmath>
+#include <cstdint>
 #include <optional>
 
 #include "search/expanded_distances.hpp"
@@ -28,6 +30,20 @@ bool shows_ties(const MatrixView<double>& points) {
   return std::adjacent_find(squares.begin(), squares.end()) != squares.end();
 }
 
+// Whether expanded squares round nothing, as with counts and pixels. Their origin is made of the same
+// numbers.
+bool are_small_integers(const MatrixView<double>& points, Team& team) {
+  const double largest = std::sqrt(0x1p48 / static_cast<double>(points.cols));
+  const auto is_small_integer = [&](double value) {
+    return std::abs(value) < largest && static_cast<std::int32_t>(value) == value;
+  };
+  for (std::size_t i = 0; i < points.rows; ++i) {
+    if (!std::all_of(points.row(i), points.row(i) + points.cols, is_small_integer)) return false;
+    if (i % 64 == 63) team.poll();
+  }
+  return true;
+}
+
 // Tiles of the distances between points, and the way that a linkage takes them in.
 class CostTiles {
  public:
@@ -39,7 +55,8 @@ class CostTiles {
         expanding_(team.size()),
         team_(team) {
     if (geometry.norm() == Norm::l2 && points.rows >= 64 && points.cols >= 48 &&
-        ExpandedDistances<double>::can_take(points.cols) && !shows_ties(points)) {
+        ExpandedDistances<double>::can_take(points.cols) &&
+        (!shows_ties(points) || are_small_integers(points, team))) {
       expanded_.emplace(points, simd::Wanted::square, team);
     } else {
       panels_ = pack_panels(points, team);
