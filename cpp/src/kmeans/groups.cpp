@@ -66,7 +66,9 @@ bool are_in_clumps(const Matrix<double>& centers, Team& team) {
 
 std::size_t choose_group_size(const Matrix<double>& centers, std::size_t most_groups, Team& team) {
   // Keeping a group's bound costs about as much as 400 multiply-adds, so a group must be worth several times
-  // that, unless rows seldom enter it.
+  // that, unless rows seldom enter it. With this many columns the smallest group is.
+  if (centers.cols >= 96 && centers.rows >= 2 * simd::kMaxLanes)
+    return round_up(ceil_div(centers.rows, most_groups), simd::kMaxLanes);
   const std::size_t usual = std::max<std::size_t>(32, 1024 / (centers.cols + 4));
   const std::size_t small = std::max<std::size_t>(16, 384 / (centers.cols + 4));
   const std::size_t worthwhile = centers.rows >= 2 * small && are_in_clumps(centers, team) ? small : usual;
