@@ -187,6 +187,7 @@ void squared_to_some(const PickedRows<T>& rows, const double* centers, const std
     return with_constant<kLanes<double> - 1>(
         rows.cols, [&](auto few) { squared_to_few_columns<Centers, few()>(rows, centers, labels, out); });
   }
+  // A multiplication by 1 would cost float32 rows up to a fifth more.
   if (rows.scales != nullptr) return squared_to_many_columns<Centers, true>(rows, centers, labels, out);
   squared_to_many_columns<Centers, false>(rows, centers, labels, out);
 }
