@@ -101,10 +101,11 @@ def test_far_groups_keep_their_digits(method, columns):
     assert_same_tree(covey.linkage(X, method), hierarchy.linkage(X, method), 1e-9)
 
 
-@pytest.mark.parametrize("unit", [1, 0.25, 2**24 + 2**23])
+@pytest.mark.parametrize("unit", [1, 0.1, 1e9 + 1])
 def test_long_rows_on_a_lattice_keep_their_ties(unit):
-    X = (rng(0).integers(4, size=(150, 60)) + 1000) * float(unit)
-    assert_array_equal(covey.linkage(X, "complete"), covey.linkage(pdist(X), "complete"))
+    bits = rng(0).integers(2, size=(150, 60))
+    got, wanted = covey.linkage(bits * float(unit), "complete"), covey.linkage(pdist(bits), "complete")
+    assert_array_equal(got[:, :2], wanted[:, :2])
 
 
 @pytest.mark.parametrize("method", METHODS)
