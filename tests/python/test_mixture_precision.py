@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+import sklearn.mixture
 from numpy.testing import assert_allclose, assert_array_equal
 
 from covey import GaussianMixture
@@ -19,6 +20,25 @@ pytestmark = [
     pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning"),
     pytest.mark.usefixtures("serial_references"),
 ]
+
+
+@each_kind
+@pytest.mark.parametrize("d", [1, 12, 60])
+@pytest.mark.parametrize("gap", [1e6, 1e9])
+def test_a_variance_that_collapses_keeps_the_least_responsibilities(kind, d, gap):
+    means = np.outer([0, gap], np.eye(d)[0])
+    model = GaussianMixture(**start(means, kind, (gap / 9) ** 2), max_iter=1).fit(means.repeat(50, axis=0))
+    variance = np.exp(-(9**2) / 2) * gap**2 / (d if kind == "spherical" else 1)
+    assert model.covariances_.flat[0] == pytest.approx(variance + 1e-6, rel=1e-9)
+
+
+def test_large_amounts_that_are_mostly_zero_give_sklearns_clusters():
+    for seed in range(6):
+        rng = np.random.default_rng(seed)
+        X = (rng.random((300, 20)) < 0.15) * rng.lognormal(size=(300, 20)) * 1e9
+        parameters = {"covariance_type": "diag", "init_params": "random", "random_state": seed}
+        wanted = sklearn.mixture.GaussianMixture(8, **parameters).fit_predict(X)
+        assert_array_equal(GaussianMixture(8, **parameters).fit_predict(X), wanted)
 
 
 @each_kind

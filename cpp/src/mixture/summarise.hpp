@@ -22,8 +22,8 @@ struct Anchors {
   simd::Squares squares = simd::Squares::full;
   /// Near each component's new mean, so that its covariance does not come from a difference of large sums.
   Matrix<double> origins;
-  /// The share of the total weight that each component is expected to get. A responsibility below the
-  /// rounding error of that share may be skipped.
+  /// The share of the total weight that each component is expected to get, or less. A responsibility below
+  /// the rounding error of that share may be skipped.
   std::vector<double> shares;
 };
 

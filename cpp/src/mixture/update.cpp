@@ -12,6 +12,8 @@ namespace {
 // A variance may lose this factor of its precision to cancellation, and a mass to the terms that were
 // skipped.
 constexpr double kMostLoss = 0x1p14;
+// How much less than the data's a component's variance may be before it has to skip fewer rows.
+constexpr double kUsualContrast = 0x1p10;
 constexpr std::size_t kMostPasses = 6;
 
 // scikit-learn adds kLeastMass to every divisor, which draws a starved component to zero. Above this mass the
@@ -24,14 +26,12 @@ double shift_of(const Summary& summary, std::size_t c, std::size_t j) {
 
 double divisor_of(double mass) { return mass < kStarvedMass ? mass + Updater::kLeastMass : mass; }
 
-}  // namespace
+struct Spread {
+  double mean, variance;
+};
 
-Moments overall_moments(const Pass& pass, Matrix<double> row, simd::Squares squares) {
-  Updater updater(CovarianceType::full, 0, std::nullopt);
-  return updater.gather(pass, {squares, std::move(row), {0.0}});
-}
-
-bool is_far_from_zero(const Moments& moments, std::size_t column) {
+// Of all the rows. The moments must have squares.
+Spread spread_of(const Moments& moments, std::size_t column) {
   const auto& [anchors, summary] = moments;
   const double total = summary.total_mass();
   double mean = 0;
@@ -43,7 +43,24 @@ bool is_far_from_zero(const Moments& moments, std::size_t column) {
     scatter +=
         summary.second(c, column, column) + (2 * summary.first(c)[column] + summary.mass(c) * gap) * gap;
   }
-  return mean * mean > kMostLoss * (scatter / total);
+  return {mean, scatter / total};
+}
+
+double variance_of(const Summary& summary, std::size_t c, std::size_t j) {
+  const double shift = shift_of(summary, c, j);
+  return std::max(summary.second(c, j, j) / summary.mass(c) - shift * shift, 0.0);
+}
+
+}  // namespace
+
+Moments overall_moments(const Pass& pass, Matrix<double> row, simd::Squares squares) {
+  Updater updater(CovarianceType::full, 0, std::nullopt);
+  return updater.gather(pass, {squares, std::move(row), {0.0}});
+}
+
+bool is_far_from_zero(const Moments& moments, std::size_t column) {
+  const auto [mean, variance] = spread_of(moments, column);
+  return mean * mean > kMostLoss * variance;
 }
 
 Updater::Updater(CovarianceType type, double reg_covar, std::optional<Moments> overall)
@@ -53,6 +70,7 @@ Anchors Updater::anchors_at(Matrix<double> origins, std::vector<double> shares) 
   const simd::Squares squares = overall_                                    ? simd::Squares::none
                                 : CovarianceShape(type_, 1, 1).has_matrices ? simd::Squares::full
                                                                             : simd::Squares::diagonal;
+  for (std::size_t c = 0; c < discounts_.size(); ++c) shares[c] *= discounts_[c];
   return {squares, std::move(origins), std::move(shares)};
 }
 
@@ -61,6 +79,25 @@ Moments Updater::gather(const Pass& pass, Anchors anchors) {
   for (std::size_t passes = 1;; ++passes) {
     moments.summary = pass(moments.anchors);
     if (passes == kMostPasses || !improve(moments)) return moments;
+  }
+}
+
+// The rows that a component skips would have added to its variance at most 2⁻⁵² of the data's mean square
+// about it. `pooled` holds the variances that tied components share.
+void Updater::set_discounts(const Moments& moments, const std::vector<double>& pooled) {
+  const auto& [anchors, summary] = moments;
+  discounts_.assign(anchors.origins.rows, 1);
+  if (overall_) return;  // Nothing is skipped of those squares.
+  for (std::size_t j = 0; j < anchors.origins.cols; ++j) {
+    const Spread all = spread_of(moments, j);
+    for (std::size_t c = 0; c < discounts_.size(); ++c) {
+      if (!(summary.mass(c) > 0)) continue;
+      const double gap = anchors.origins(c, j) + shift_of(summary, c, j) - all.mean;
+      const double mean_square = all.variance + gap * gap;
+      const double usual =
+          kUsualContrast * ((pooled.empty() ? variance_of(summary, c, j) : pooled[j]) + reg_covar_);
+      if (usual < discounts_[c] * mean_square) discounts_[c] = usual / mean_square;
+    }
   }
 }
 
@@ -77,9 +114,9 @@ bool Updater::improve(Moments& moments) {
     tied_row(summary, gaps, j, j, pooled.data());
     cancels |= overall_ && overall_->summary.second(0, j, j) > kMostLoss * (pooled[j] + reg_covar_) * total;
   }
+  set_discounts(moments, pooled);
   for (std::size_t c = 0; c < anchors.origins.rows; ++c) {
-    const double mass = summary.mass(c);
-    const double share = (mass + kLeastMass) / total;
+    const double share = (summary.mass(c) + kLeastMass) / total * discounts_[c];
     if (share * kMostLoss < anchors.shares[c]) changed = true;
     anchors.shares[c] = std::min(anchors.shares[c], share);
   }
@@ -90,10 +127,9 @@ bool Updater::improve(Moments& moments) {
       means(c, j) += shift;
       // A starved component's moments count for only a part of its parameters.
       const double counts = summary.mass(c) / divisor_of(summary.mass(c));
-      const double variance =
-          pooled.empty() ? summary.second(c, j, j) / summary.mass(c) - shift * shift : pooled[j];
+      const double variance = pooled.empty() ? variance_of(summary, c, j) : pooled[j];
       changed |= means(c, j) != anchors.origins(c, j) &&
-                 counts * shift * shift > kMostLoss * (counts * std::max(variance, 0.0) + reg_covar_);
+                 counts * shift * shift > kMostLoss * (counts * variance + reg_covar_);
     }
   }
   if (cancels) {

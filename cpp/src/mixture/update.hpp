@@ -1,8 +1,8 @@
 // The half of an EM round that reads no rows: from a merged summary to the next model.
 //
 // A pass sums about the previous means and skips negligible terms. Both are guesses about its outcome. Where
-// a mean moves very far or a component loses nearly all its weight, the guess costs precision, so the pass is
-// repeated with anchors taken from its own result.
+// a mean moves very far or a component loses nearly all its weight or variance, the guess costs precision, so
+// the pass is repeated with anchors taken from its own result.
 #pragma once
 
 #include <functional>
@@ -49,6 +49,7 @@ class Updater {
 
  private:
   bool improve(Moments& moments);
+  void set_discounts(const Moments& moments, const std::vector<double>& pooled);
   std::vector<bool> unpulled_columns(const Moments& moments) const;
   Matrix<double> tied_gaps(const Moments& moments) const;
   void tied_row(const Summary& summary, const Matrix<double>& gaps, std::size_t i, std::size_t from,
@@ -58,6 +59,7 @@ class Updater {
   CovarianceType type_;
   double reg_covar_;
   std::optional<Moments> overall_;
+  std::vector<double> discounts_;  // on the shares of components so narrow that distant rows weigh on them
 };
 
 }  // namespace covey
