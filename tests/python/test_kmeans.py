@@ -1,6 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+import scipy.sparse
 import scipy.spatial
 import sklearn.cluster
 from hypothesis import given
@@ -264,6 +265,17 @@ def test_textbook_example(watermelon):
     ]
     assert model.n_iter_ == 5
     assert model.inertia_ == pytest.approx(0.41256725)
+
+
+@pytest.mark.parametrize("form", [np.asarray, scipy.sparse.csr_array])
+@pytest.mark.parametrize("estimator", [covey.KMeans, covey.BisectingKMeans])
+def test_a_fill_value_that_leaves_a_cluster_takes_no_digits_with_it(estimator, form):
+    for seed in range(40):
+        rng = np.random.default_rng(seed)
+        X = np.where(rng.random((300, 4)) < 0.03, 2.0**66, rng.normal(10, 1, (300, 4)))
+        model = estimator(8, init="random", n_init=1, tol=0, random_state=seed).fit(form(X))
+        means = [X[model.labels_ == label].mean(axis=0) for label in range(8)]
+        assert_allclose(model.cluster_centers_, means, rtol=1e-9)
 
 
 def test_no_cluster_stays_empty_when_several_take_copies_of_one_row():

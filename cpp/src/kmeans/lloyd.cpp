@@ -41,18 +41,29 @@ class CenterUpdate {
     return move_to_means(filled, all);
   }
 
-  // Adds to the latest moves.
+  // These two add to the latest moves.
+  double correct_centers(const ClusterTotals& totals, AssignedRows& rows) {
+    const std::vector<double> before = squared_moves_;
+    const double shift = move_centers(totals, rows);
+    for (std::size_t cluster = 0; cluster < centers_.rows; ++cluster) add_move(cluster, before[cluster]);
+    return shift;
+  }
+
   void round_to_float32() {
     std::vector<float> rounded(centers_.cols);
     for (std::size_t cluster = 0; cluster < centers_.rows; ++cluster) {
       copy_rows(centers_, cluster, cluster + 1, rounded.data());
-      const double move = std::sqrt(squared_moves_[cluster]) + std::sqrt(replace(cluster, rounded.data()));
-      squared_moves_[cluster] = move * move;
+      add_move(cluster, replace(cluster, rounded.data()));
       if (cluster % rows_per_task(centers_.cols) == 0) team_.poll();
     }
   }
 
  private:
+  void add_move(std::size_t cluster, double square) {
+    const double move = std::sqrt(squared_moves_[cluster]) + std::sqrt(square);
+    squared_moves_[cluster] = move * move;
+  }
+
   template <class T>
   double replace(std::size_t cluster, const T* values) {
     double* center = centers_.row(cluster);
@@ -132,22 +143,29 @@ std::size_t run_rounds(AssignedRows& rows, const LloydJob& job, Matrix<double>& 
   if (job.reports_rounds) team.begin_stage("k-means", job.max_iter);
   ClusterTotals totals(centers.rows, job.origin);
   CenterUpdate update(job, centers, team);
+  const auto sum_afresh = [&] {
+    totals.clear();
+    rows.add_all(totals, {});
+  };
   std::size_t rounds = 0;
   double shift = 0;
   while (true) {
     totals.forget_changes();
     rows.assign(&totals);
     const bool rows_moved = totals.has_changed();
-    if (totals.has_cancelled()) {
-      totals.clear();
-      rows.add_all(totals, {});
-    }
+    if (totals.has_cancelled()) sum_afresh();
     shift = update.move_centers(totals, rows);
     if (job.reports_rounds) team.advance();
     // Empty clusters that took copies of one row leave all but one empty again, though no row has moved.
     const bool has_settled = !rows_moved && !update.has_refilled();
     if (++rounds == job.max_iter || has_settled || shift <= job.least_shift) break;
     rows.centers_moved(update.squared_moves());
+  }
+  // Counts and pixels would raise this doubt in every round, so only the centres that are returned pay for
+  // it.
+  if (!update.has_refilled() && totals.may_have_lost_a_column()) {
+    sum_afresh();
+    shift += update.correct_centers(totals, rows);
   }
   if (job.float32_centers) update.round_to_float32();
   if (job.float32_centers || totals.has_changed() || shift > 0) {

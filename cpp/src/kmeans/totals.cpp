@@ -122,6 +122,16 @@ bool ClusterTotals::has_cancelled() const {
   });
 }
 
+bool ClusterTotals::may_have_lost_a_column() const {
+  constexpr double kTolerated = 0x1p28;
+  return std::any_of(set_.begin(), set_.end(), [&](std::size_t cluster) {
+    const double* sums = totals_.data() + cluster * width();
+    const double needed = tally(cluster, simd::kDepartedMass) / kTolerated;
+    return rows(cluster) > 0 &&
+           std::any_of(sums, sums + cols(), [&](double sum) { return std::abs(sum) < needed; });
+  });
+}
+
 void ClusterTotals::write_mean(std::size_t cluster, double* mean) const {
   const double* sums = totals_.data() + cluster * width();
   const double total = weight(cluster);

@@ -79,6 +79,9 @@ class ClusterTotals {
 
   /// Whether so much has been subtracted from a cluster that what is left has lost precision.
   bool has_cancelled() const;
+  /// Whether that could be so in one column, where much larger ones would hide it. A sum of zeros looks the
+  /// same.
+  bool may_have_lost_a_column() const;
 
   double rows(std::size_t cluster) const { return tally(cluster, simd::kRows); }
   double weight(std::size_t cluster) const { return tally(cluster, simd::kWeight); }
