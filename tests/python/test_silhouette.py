@@ -90,6 +90,19 @@ def test_far_from_the_origin(metric, offset, dtype):
     assert_allclose(silhouette_samples(X, labels, metric=metric), brute_force(X, labels, metric), atol=1e-12)
 
 
+@pytest.mark.parametrize("form", [np.asarray, scipy.sparse.csr_array])
+@pytest.mark.parametrize("metric", ["euclidean", "sqeuclidean"])
+@pytest.mark.parametrize("offset", [1.7e9, 1.7e15, 1.7e18])
+@pytest.mark.parametrize("far_clusters", [4, 6])
+def test_tight_clusters_far_from_zero_and_from_each_other(form, metric, offset, far_clusters):
+    labels = np.arange(600) % 6
+    X = np.random.default_rng(0).normal(size=(600, 3)) + labels[:, None]
+    X[labels < far_clusters, 0] += offset
+    assert_allclose(
+        silhouette_samples(form(X), labels, metric=metric), brute_force(X, labels, metric), atol=1e-11
+    )
+
+
 @pytest.mark.parametrize("metric", ["euclidean", "cosine"])
 def test_identical_rows_score_zero(metric):
     assert_array_equal(silhouette_samples(np.full((90, 3), 0.1), np.arange(90) % 7, metric=metric), 0)

@@ -90,7 +90,7 @@ class NearSearch {
   const Centroids& centroids_;
   Team& team_;
   Buffer<double> gathered_, panel_;
-  Centroids::Scratch scratch_;
+  Buffer<double> scratch_;
   const double* rows_ = nullptr;
   Standings standings_;
   std::vector<std::size_t> own_, guess_;
