@@ -101,6 +101,16 @@ def test_far_groups_keep_their_digits(method, columns):
     assert_same_tree(covey.linkage(X, method), hierarchy.linkage(X, method), 1e-9)
 
 
+@pytest.mark.parametrize(
+    ("method", "metric"), [*((method, "euclidean") for method in METHODS[4:]), ("average", "sqeuclidean")]
+)
+@pytest.mark.parametrize("columns", [2, 20])
+def test_centers_keep_their_digits_under_an_offset(method, metric, columns):
+    X = 1.7e12 + 0.1 * rng(0).normal(size=(1900, columns)) * np.geomspace(1, 1 + 60 / columns**2, columns)
+    got, wanted = (covey.linkage(rows, method, metric) for rows in (X, X - 1.7e12))
+    assert_allclose(np.sort(got[:, 2])[-200:], np.sort(wanted[:, 2])[-200:], rtol=1e-9)
+
+
 @pytest.mark.parametrize("unit", [1, 0.1, 1e9 + 1])
 def test_long_rows_on_a_lattice_keep_their_ties(unit):
     bits = rng(0).integers(2, size=(150, 60))

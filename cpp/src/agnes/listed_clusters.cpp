@@ -137,7 +137,7 @@ void ListedClusters::merge(Span<Merge> pairs) {
     name_of_root_[sets_.find(pair.b)] = pair.b;
     if (!can_renew_) continue;
     screen_.remove(pair.a);
-    screen_.move(pair.b, centers_.center(pair.b), centers_.spread(pair.b));
+    screen_.move(pair.b, centers_.center(pair.b), centers_.remainder(pair.b), centers_.spread(pair.b));
     screen_.set_leverage(pair.b, centers_.leverage(pair.b));
     team_.poll();
   }

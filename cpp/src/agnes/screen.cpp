@@ -16,6 +16,8 @@ Screen::Screen(const MatrixView<double>& points, std::size_t list_length, Team& 
     : team_(team),
       dims_(points.cols),
       frame_(points, false),
+      offset_frame_(frame_.without_origin()),
+      offsets_(dims_),
       rows_(storage_.reserve(points.rows, frame_.stride())),
       scan_(team),
       found_(0, list_length),
@@ -25,16 +27,15 @@ Screen::Screen(const MatrixView<double>& points, std::size_t list_length, Team& 
   id_at_ = slot_of_;
   scan_.reset(live_);
   PerWorker<FramedBuffer> buffers(team.size());
-  team.for_blocks({live_, rows_per_task(8 * dims_)},
-                  [&](std::size_t begin, std::size_t end, std::size_t worker) {
-                    store(points.slice(begin, end), begin, buffers[worker]);
-                  });
+  team.for_blocks(
+      {live_, rows_per_task(8 * dims_)}, [&](std::size_t begin, std::size_t end, std::size_t worker) {
+        store(frame_.move_in(simd::pick_all(points.slice(begin, end)), buffers[worker]), end - begin, begin);
+      });
   tiles_.assign(rows_, live_, dims_, frame_, &team_);
 }
 
-void Screen::store(const MatrixView<double>& points, std::size_t first_slot, FramedBuffer& buffer) {
-  const simd::FramedRows framed = frame_.move_in(simd::pick_all(points), buffer);
-  for (std::size_t i = 0, slot = first_slot; i < points.rows; ++i, ++slot) {
+void Screen::store(const simd::FramedRows& framed, std::size_t count, std::size_t first_slot) {
+  for (std::size_t i = 0, slot = first_slot; i < count; ++i, ++slot) {
     if (frame_.is_usable() && framed.norms[i] < simd::kLargestScreenNorm) {
       std::copy_n(framed.values + i * framed.stride, rows_.stride, rows_.values + slot * rows_.stride);
       rows_.norms[slot] = framed.norms[i];
@@ -50,10 +51,12 @@ void Screen::set_leverage(Id id, double leverage) {
   scan_.leverage[slot_of_[id]] = leverage < 1e30 ? static_cast<float>(std::max(leverage, 1e-30)) : kGone;
 }
 
-void Screen::move(Id id, const double* point, double spread) {
+void Screen::move(Id id, const double* point, const double* remainder, double spread) {
   const std::size_t slot = slot_of_[id];
   scan_.spread[slot] = static_cast<float>(std::min(spread * frame_.scale() * frame_.scale(), 1e30));
-  store({point, 1, dims_}, slot, moved_);
+  for (std::size_t j = 0; j < dims_; ++j) offsets_[j] = (point[j] - frame_.origin()[j]) + remainder[j];
+  store(offset_frame_.move_in(simd::pick_all(MatrixView<double>{offsets_.data(), 1, dims_}), moved_), 1,
+        slot);
   tiles_.update(rows_, id_at_.size(), slot);
 }
 

@@ -20,7 +20,8 @@ class Screen {
   void set_leverage(Id id, double leverage);
   /// Two points of one group do not list each other. Each starts in a group of its own.
   void set_group(Id id, Id group) { scan_.group[slot_of_[id]] = group; }
-  void move(Id id, const double* point, double spread);
+  /// To the sum of `point` and `remainder`, which counts where the points lie far from zero.
+  void move(Id id, const double* point, const double* remainder, double spread);
   void remove(Id id);
 
   /// Replaces `lists[id]` for each of `ids`. Their costs are lower bounds, unless
@@ -35,7 +36,7 @@ class Screen {
   void renew_by_tiles(Span<Id> ids, const Cost& exact, TileGaps& gaps, ShortLists& lists);
 
  private:
-  void store(const MatrixView<double>& points, std::size_t first_slot, FramedBuffer& buffer);
+  void store(const simd::FramedRows& framed, std::size_t count, std::size_t first_slot);
   void drop_removed();
   void use_costs(const Cost& exact);
   auto tiles_from(const simd::FramedRows& rows) const;
@@ -43,7 +44,8 @@ class Screen {
 
   Team& team_;
   std::size_t dims_;
-  Frame frame_;
+  Frame frame_, offset_frame_;
+  std::vector<double> offsets_;  // of a moved point, from the origin
   FramedBuffer storage_;
   FramedBuffer moved_;
   simd::FramedRows rows_;

@@ -37,6 +37,8 @@ class ClusterCenters {
   std::size_t dims() const { return dims_; }
   Linkage linkage() const { return linkage_; }
   const double* center(Id id) const { return record(id) + kHeader; }
+  /// What rounding took from the centre.
+  const double* remainder(Id id) const { return center(id) + dims_; }
   double weight(Id id) const { return record(id)[kWeight]; }
   double leverage(Id id) const { return record(id)[kLeverage]; }
   double spread(Id id) const { return record(id)[kSpread]; }
@@ -58,7 +60,7 @@ class ClusterCenters {
   Union union_of(const Merge& pair) const { return {linkage_, weight(pair.a), weight(pair.b), pair.cost}; }
 
  private:
-  // A record goes on with the centre, and then with what rounding took from it. Without those corrections,
+  // A record goes on with the centre, and then with its remainder. Without those corrections,
   // clusters far from the origin would get heights with few correct digits.
   enum Field : std::size_t { kWeight, kLeverage, kSpread, kHeader = 4 };
 

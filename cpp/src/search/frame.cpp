@@ -47,6 +47,13 @@ Frame::Frame(const DataView& sample, bool serves_float32, std::vector<double> mi
   if (spread > 0) scale_ = std::ldexp(1.0, std::clamp(-std::ilogb(spread), -most, most));
 }
 
+Frame Frame::without_origin() const {
+  Frame copy = *this;
+  copy.origin_.assign(stride(), 0);
+  copy.float_origin_.assign(stride(), 0);
+  return copy;
+}
+
 std::vector<std::size_t> Frame::sample_rows(std::size_t rows) {
   std::vector<std::size_t> picks(kSampleRows);
   for (std::size_t i = 0; i < kSampleRows; ++i) picks[i] = (2 * i + 1) * rows / (2 * kSampleRows);

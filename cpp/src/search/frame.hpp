@@ -37,6 +37,9 @@ class Frame {
   /// The rows that a frame looks at, out of so many.
   static std::vector<std::size_t> sample_rows(std::size_t rows);
 
+  /// The same frame for rows that have had the origin subtracted already.
+  Frame without_origin() const;
+
   const double* origin() const { return origin_.data(); }
   double scale() const { return scale_; }
   simd::FrameView view() const { return {origin_.data(), float_origin_.data(), scale_}; }
