@@ -193,6 +193,23 @@ def test_rows_that_share_a_missing_timestamp_keep_their_mahalanobis_distances():
     assert_allclose(covey.linkage(X, "single", "mahalanobis")[:, 2], wanted[:, 2], rtol=1e-6)
 
 
+@pytest.mark.parametrize("metric", ["seuclidean", "mahalanobis"])
+def test_a_few_close_times_far_from_the_rest_keep_their_distances(metric):
+    X = np.random.default_rng(0).normal(size=(1000, 1)) * 1e12
+    X[500:506, 0] = 1.7e15 + np.array([0, 1, 3, 7, 12, 18])
+    wanted = scipy.cluster.hierarchy.linkage(X, "single", metric)
+    assert_allclose(covey.linkage(X, "single", metric)[:, 2], wanted[:, 2], rtol=1e-6)
+
+
+def test_rows_that_share_a_fill_value_keep_their_mahalanobis_distances():
+    labels = np.arange(40) // 10
+    X = np.random.default_rng(0).normal(size=(40, 2)) / 10 + np.outer(labels % 2, [0, 1])
+    X[labels > 1, 0] = 1e20
+    given = {"metric": "mahalanobis", "VI": np.array([[2, 0.5], [0.5, 1]])}
+    wanted = sklearn.metrics.silhouette_samples(distance.cdist(X, X, **given), labels, metric="precomputed")
+    assert_allclose(silhouette_samples(X, labels, **given), wanted, atol=1e-9)
+
+
 @pytest.mark.slow
 def test_many_timestamps_with_sentinels_need_no_matrix():
     X = 1.7e9 + 86400 * np.random.default_rng(0).random((200_000, 1))  # whose matrix would take 160 GB

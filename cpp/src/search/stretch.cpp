@@ -84,29 +84,50 @@ void Stretch::spare_small_values(const DataView& points, Team& team) {
   }
 }
 
-bool Stretch::blurs_neighbors(const DataView& points) const {
-  constexpr double kNoiseShare = 0x1p-48;  // of a row's values; a shorter distance has no digits to keep
-  constexpr double kLeastShare = 0x1p-22;  // of a row's length; a shorter distance keeps under nine digits
-  const Matrix<double> sample =
-      take_rows(points, sample_rows(points.rows(), std::min<std::size_t>(points.rows(), 48)));
-  // Stops adding once the sum has passed `enough`, which for most pairs is at the first column.
-  const auto gap = [&](const double* a, const double* b, double enough) {
-    double total = 0;
-    for (std::size_t j = 0; j < sample.cols && total < enough; ++j)
-      total += scales_[j] * std::abs(a[j] - b[j]);
-    return total;
-  };
-  const std::vector<double> zeros(sample.cols);
-  std::size_t blurred = 0;
-  for (std::size_t i = 1; i < sample.rows; ++i) {
-    const double least = kLeastShare * gap(sample.row(i), origin_.data(), kLargestValue);
-    const double noise = kNoiseShare * gap(sample.row(i), zeros.data(), kLargestValue);
-    for (std::size_t other = 0; other < i; ++other) {
-      const double found = gap(sample.row(i), sample.row(other), least);
-      blurred += static_cast<std::size_t>(found > noise && found < least);
-    }
+// The gap between two rows as a share of the length that mapping rounds. Rows that are equal but for the
+// noise of earlier arithmetic have no digits to keep, and count as far apart.
+double Stretch::gap_share(const double* a, const double* b) const {
+  double gap = 0;
+  double length = 0;
+  bool is_noise = true;
+  for (std::size_t j = 0; j < scales_.size(); ++j) {
+    const double difference = std::abs(a[j] - b[j]);
+    gap += scales_[j] * difference;
+    // A diagonal map rounds equal values alike.
+    if (difference > 0 || !is_diagonal()) length += scales_[j] * std::abs(a[j] - origin_[j]);
+    // Times in microseconds are exact to their last bit.
+    is_noise = is_noise && (scales_[j] == 0 || difference <= std::min(0x1p-48 * std::abs(a[j]), 0.5));
   }
-  return blurred > 1;  // One such pair can be chance.
+  return is_noise || !(gap < length) ? 1 : gap / length;
+}
+
+// Rows that nearly coincide follow each other along almost any direction.
+bool Stretch::blurs_neighbors(const DataView& points, Team& team) const {
+  constexpr double kNineDigits = 0x1p-22;
+  constexpr double kFourDigits = 0x1p-38;
+  const std::size_t cols = points.cols();
+  std::vector<double> direction(cols);
+  for (std::size_t j = 0; j < cols; ++j) direction[j] = scales_[j] * std::log(static_cast<double>(j) + 1.5);
+  std::vector<std::pair<double, std::size_t>> order(points.rows());
+  const std::size_t poll_every = rows_per_task(8 * cols);
+  for (std::size_t row = 0; row < order.size(); ++row) {
+    double place = 0;
+    for_each_value(points, row,
+                   [&](std::size_t j, double value) { place += direction[j] * (value - origin_[j]); });
+    order[row] = {place, row};
+    if (row % poll_every == 0) team.poll();
+  }
+  std::sort(order.begin(), order.end());
+  RowPair pair;
+  std::size_t close = 0;
+  for (std::size_t i = 1; i < order.size(); ++i) {
+    pair.read(points, order[i - 1].second, points, order[i].second);
+    const double share = gap_share(pair.a(), pair.b());
+    if (share < kFourDigits) return true;
+    close += share < kNineDigits ? 1 : 0;
+    if (i % poll_every == 0) team.poll();
+  }
+  return close > 1 + order.size() / 32;  // With one column, fewer can be chance.
 }
 
 // Returns a bound on the sum of the scaled differences at distance 1, if the matrix is positive definite.
@@ -185,7 +206,7 @@ Unstretched::Unstretched(const Space& space, Team& team) : given_(space) {
   stretch->spare_small_values(space.points(), team);
   // The formula is measured on all pairs, and a hierarchy keeps them.
   constexpr std::size_t kMostRowsForFormula = 20'000;
-  if (space.points().rows() <= kMostRowsForFormula && stretch->blurs_neighbors(space.points())) return;
+  if (space.points().rows() <= kMostRowsForFormula && stretch->blurs_neighbors(space.points(), team)) return;
   if (stretch->extent(space.points(), team) < kLargestValue)
     mapped_.emplace(stretch->apply(space.points(), storage_, team), stretch->metric(), team);
 }

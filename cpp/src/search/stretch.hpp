@@ -29,9 +29,9 @@ class Stretch {
   /// Moves the origin to 0 in each column where subtracting it would round away the digits between small
   /// values.
   void spare_small_values(const DataView& points, Team& team);
-  /// Whether a sample has rows so close together, and so far from the origin, that mapping spoils their
+  /// Whether some rows are so close together, and so far from the origin, that mapping spoils their
   /// distance.
-  bool blurs_neighbors(const DataView& points) const;
+  bool blurs_neighbors(const DataView& points, Team& team) const;
 
   template <class T>
   DataView apply(const DataView& points, Buffer<T>& storage, Team& team) const;
@@ -42,6 +42,7 @@ class Stretch {
  private:
   Stretch() = default;
   bool is_diagonal() const { return formula_.kind != Formula::Kind::inverse_covariance; }
+  double gap_share(const double* a, const double* b) const;
   std::optional<double> factorise(Team& team);
 
   Formula formula_;
