@@ -103,6 +103,14 @@ def test_tight_clusters_far_from_zero_and_from_each_other(form, metric, offset, 
     )
 
 
+def test_an_outlier_may_be_the_first_row_of_its_cluster():
+    labels = np.arange(400_000) % 2
+    X = np.random.default_rng(0).normal(size=(len(labels), 1))
+    X[:2, 0] = 1e20, 1.1e20
+    first, last = (silhouette_samples(X[::step], labels[::step], metric="sqeuclidean") for step in (1, -1))
+    assert_allclose(first, last[::-1], rtol=0, atol=1e-10)
+
+
 @pytest.mark.parametrize("metric", ["euclidean", "cosine"])
 def test_identical_rows_score_zero(metric):
     assert_array_equal(silhouette_samples(np.full((90, 3), 0.1), np.arange(90) % 7, metric=metric), 0)

@@ -11,9 +11,9 @@ namespace covey::silhouette {
 /// What rounding took from one coordinate of a centroid, which matters if its cluster is tight and far from
 /// zero.
 struct Remainder {
-  /// For a mean that lies `shift` from the value of a member.
-  Remainder(std::size_t of_cluster, std::size_t in_column, double member, double shift)
-      : cluster(of_cluster), column(in_column), kept(member + shift), lost((member - kept) + shift) {}
+  /// For a mean that lies `shift` from a value amid the cluster.
+  Remainder(std::size_t of_cluster, std::size_t in_column, double pivot, double shift)
+      : cluster(of_cluster), column(in_column), kept(pivot + shift), lost((pivot - kept) + shift) {}
 
   bool matters_beside(double variance) const { return lost * lost > 0x1p-80 * variance; }
   /// Takes a mean squared distance to the cluster, found by way of the rounded centroid, to the true one.
