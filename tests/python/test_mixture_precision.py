@@ -24,11 +24,12 @@ pytestmark = [
 
 @each_kind
 @pytest.mark.parametrize("d", [1, 12, 60])
-@pytest.mark.parametrize("gap", [1e6, 1e9])
-def test_a_variance_that_collapses_keeps_the_least_responsibilities(kind, d, gap):
+@pytest.mark.parametrize(("gap", "deviations"), [(1e6, 9), (1e9, 9), (1e50, 21)])
+def test_a_variance_that_collapses_keeps_the_least_responsibilities(kind, d, gap, deviations):
     means = np.outer([0, gap], np.eye(d)[0])
-    model = GaussianMixture(**start(means, kind, (gap / 9) ** 2), max_iter=1).fit(means.repeat(50, axis=0))
-    variance = np.exp(-(9**2) / 2) * gap**2 / (d if kind == "spherical" else 1)
+    model = GaussianMixture(**start(means, kind, (gap / deviations) ** 2), max_iter=1)
+    model.fit(means.repeat(50, axis=0))
+    variance = np.exp(-(deviations**2) / 2) * gap**2 / (d if kind == "spherical" else 1)
     assert model.covariances_.flat[0] == pytest.approx(variance + 1e-6, rel=1e-9)
 
 

@@ -82,8 +82,7 @@ double Summary::total_mass() const {
 
 Summary Summariser::summarise(const Mixture& model, const Anchors& anchors) {
   const Density density(model, rows_.points.rows(), team_);
-  // Far below anything that moves a component, and far above subnormal numbers, which are slow.
-  constexpr double kFarthest = 300;
+  constexpr double kFarthest = 1000;  // short of the subnormal numbers
   const double least_share = *std::min_element(anchors.shares.begin(), anchors.shares.end());
   const double reach = std::min(kFarthest, 53 - std::log2(least_share));
   const auto respond = [&](RowBlock& block) {
