@@ -278,6 +278,28 @@ def test_a_fill_value_that_leaves_a_cluster_takes_no_digits_with_it(estimator, f
         assert_allclose(model.cluster_centers_, means, rtol=1e-9)
 
 
+def test_a_relocation_takes_no_digits_with_it():
+    fill = 2.0**66
+    X = [[fill, 10], [fill, 11], [fill, 12], [fill, fill / 2048], [0, 0]]
+    model = covey.KMeans(3, init=[[fill, 11], [0, 0], [-fill, 0]], max_iter=1).fit(X)
+    assert model.cluster_centers_[0, 1] == 11
+
+
+@pytest.mark.parametrize("form", [np.asarray, scipy.sparse.csr_array])
+def test_a_column_of_dates_does_not_keep_a_cluster_empty(form):
+    X = np.c_[np.repeat([1.7e12, 1.8e12], 99), np.tile([0, 0.5, 1], 66)]
+    for seed in range(20):
+        model = covey.KMeans(6, init="random", n_init=1, tol=0, random_state=seed).fit(form(X))
+        assert_array_equal(np.bincount(model.labels_), [33] * 6)
+
+
+@pytest.mark.parametrize("estimator", [covey.KMeans, covey.BisectingKMeans])
+def test_light_rows_near_zero_keep_their_digits_beside_a_heavy_distant_one(estimator):
+    model = estimator(3, init="k-means++", tol=0, random_state=0)
+    model.fit([[1], [1.1], [1e20], [5], [5.1]], sample_weight=[1, 1, 1e7, 1, 1])
+    assert_allclose(np.sort(model.cluster_centers_, axis=None), [1.05, 5.05, 1e20])
+
+
 def test_no_cluster_stays_empty_when_several_take_copies_of_one_row():
     X = np.repeat(np.random.default_rng(0).permutation(30)[:7], 3)[:, None] * 1.0
     for seed in range(400):

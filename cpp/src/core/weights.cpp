@@ -16,16 +16,23 @@ Weights::Weights(Span<double> sample_weight, std::size_t rows)
   // Nothing can interrupt this pass, so it only counts, and a bad weight is looked for afterwards.
   double total = 0;
   double largest = 0;
+  double least = kLargestTotalWeight;
+  std::size_t heaviest = 0;
   std::size_t positive = 0;
   std::size_t negative = 0;
-  for (const double weight : sample_weight) {
+  for (std::size_t row = 0; row < rows; ++row) {
+    const double weight = sample_weight[row];
     total += weight;
+    heaviest = weight > largest ? row : heaviest;
+    least = std::min(least, weight > 0 ? weight : kLargestTotalWeight);
     largest = std::max(largest, weight);
     positive += weight > 0 ? 1 : 0;
     negative += weight < 0 ? 1 : 0;
   }
   total_ = total;
   largest_ = largest;
+  least_positive_ = least;
+  heaviest_ = heaviest;
   positive_rows_ = positive;
   for (std::size_t row = 0; (negative > 0 || !std::isfinite(total)) && row < rows; ++row) {
     const double weight = values_[row];

@@ -23,12 +23,17 @@ class Weights {
   }
   double total() const { return total_; }
   double largest() const { return largest_; }
+  double least_positive() const { return least_positive_; }
+  /// The first row of the largest weight.
+  std::size_t heaviest() const { return heaviest_; }
   std::size_t positive_rows() const { return positive_rows_; }
 
  private:
   const double* values_ = nullptr;
   double total_;
   double largest_ = 1;
+  double least_positive_ = 1;
+  std::size_t heaviest_ = 0;
   std::size_t positive_rows_;
 };
 

@@ -1,7 +1,9 @@
 #include "kmeans/columns.hpp"
 
 #include <algorithm>
+#include <atomic>
 #include <cmath>
+#include <utility>
 
 #include "core/checks.hpp"
 #include "core/rows.hpp"
@@ -31,6 +33,48 @@ std::vector<double> typed_moments(const Points& points, const Weights& weights, 
         for (std::size_t j = 0; j < moments.size(); ++j) moments[j] += parts[slot][j];
       });
   return moments;
+}
+
+bool is_far_from_zero(double mean, double variance) { return std::abs(mean) > 1024 * std::sqrt(variance); }
+
+// The mean and the variance of a column.
+std::pair<double, double> spread_of(const std::vector<double>& moments, const std::vector<double>& pivot,
+                                    std::size_t column, double total_weight) {
+  const double shift = moments[column] / total_weight;
+  return {pivot[column] + shift,
+          std::max(0.0, moments[pivot.size() + column] / total_weight - shift * shift)};
+}
+
+// Rare or light rows hardly show in a variance, but a sum about the pivot would round their digits away.
+std::vector<double> mark_small_values(const Points& points, const Weights& weights,
+                                      const std::vector<double>& pivot, const std::vector<double>& moments,
+                                      Team& team) {
+  std::vector<double> marks(pivot.size());
+  std::vector<std::size_t> open;
+  for (std::size_t j = 0; j < pivot.size(); ++j) {
+    if (4 * moments[pivot.size() + j] <= weights.least_positive() * pivot[j] * pivot[j]) continue;
+    const auto [mean, variance] = spread_of(moments, pivot, j, weights.total());
+    if (is_far_from_zero(mean, variance)) {
+      open.push_back(j);
+    } else {
+      marks[j] = 1;
+    }
+  }
+  if (open.empty()) return marks;
+  std::vector<std::atomic<bool>> found(open.size());
+  team.for_blocks(points.blocks(4 * open.size()), [&](std::size_t begin, std::size_t end, std::size_t) {
+    points.data.visit([&](const auto& view) {
+      for (std::size_t row = begin; row < end; ++row) {
+        for (std::size_t i = 0; i < open.size() && weights[row] > 0; ++i) {
+          const double value = view(row, open[i]) * points.scale(row);
+          if (std::abs(value) < std::abs(value - pivot[open[i]]))
+            found[i].store(true, std::memory_order_relaxed);
+        }
+      }
+    });
+  });
+  for (std::size_t i = 0; i < open.size(); ++i) marks[open[i]] = found[i] ? 1 : 0;
+  return marks;
 }
 
 // Each column's variance by Welford's update over its stored values, with its zeros added at the end.
@@ -64,9 +108,12 @@ double sparse_mean_variance(const Points& points, const Weights& weights, Team& 
 
 std::vector<double> column_moments(const Points& points, const Weights& weights,
                                    const std::vector<double>& pivot, Team& team) {
-  return with_value_type(points.data, [&](auto zero) {
+  std::vector<double> moments = with_value_type(points.data, [&](auto zero) {
     return typed_moments<decltype(zero)>(points, weights, pivot.data(), team);
   });
+  const std::vector<double> marks = mark_small_values(points, weights, pivot, moments, team);
+  moments.insert(moments.end(), marks.begin(), marks.end());
+  return moments;
 }
 
 ColumnSummary summary_from(const std::vector<double>& moments, const std::vector<double>& pivot,
@@ -74,10 +121,9 @@ ColumnSummary summary_from(const std::vector<double>& moments, const std::vector
   const std::size_t cols = pivot.size();
   ColumnSummary summary{0, std::vector<double>(cols)};
   for (std::size_t j = 0; j < cols; ++j) {
-    const double shift = moments[j] / total_weight;
-    const double variance = std::max(0.0, moments[cols + j] / total_weight - shift * shift);
+    const auto [mean, variance] = spread_of(moments, pivot, j, total_weight);
     summary.mean_variance += variance / static_cast<double>(cols);
-    if (std::abs(pivot[j] + shift) > 1024 * std::sqrt(variance)) summary.origin[j] = pivot[j];
+    if (moments[2 * cols + j] == 0 && is_far_from_zero(mean, variance)) summary.origin[j] = pivot[j];
   }
   return summary;
 }
@@ -91,11 +137,7 @@ ColumnSummary summarise_columns(const Points& points, const Weights& weights, bo
   }
 
   // The heaviest row is within √n deviations of the mean, which bounds the cancellation in the variance.
-  std::size_t heaviest = 0;
-  while (weights[heaviest] < weights.largest()) {
-    if (++heaviest % rows_per_task(1) == 0) team.poll();
-  }
-  const std::vector<double> pivot = points.take({heaviest}).values;
+  const std::vector<double> pivot = points.take({weights.heaviest()}).values;
   const std::vector<double> moments = column_moments(points, weights, pivot, team);
 
   const std::size_t cols = points.cols();

@@ -161,8 +161,7 @@ std::size_t run_rounds(AssignedRows& rows, const LloydJob& job, Matrix<double>& 
     if (++rounds == job.max_iter || has_settled || shift <= job.least_shift) break;
     rows.centers_moved(update.squared_moves());
   }
-  // Counts and pixels would raise this doubt in every round, so only the centres that are returned pay for
-  // it.
+  // Counts and pixels would raise this doubt in every round, so only relocations and the last round ask.
   if (!update.has_refilled() && totals.may_have_lost_a_column()) {
     sum_afresh();
     shift += update.correct_centers(totals, rows);

@@ -42,7 +42,8 @@ ClusterTotals with_empty_clusters_filled(const ClusterTotals& totals, const Lloy
     relocations.push_back({far.row, empty[i]});
     filled.move_row({far.values}, 0, far.weight, far.cluster, empty[i]);
   }
-  if (filled.has_cancelled()) {  // A cluster gave up an outlier.
+  // A cluster may have given up an outlier.
+  if (filled.has_cancelled() || (!relocations.empty() && filled.may_have_lost_a_column())) {
     filled.clear();
     rows.add_all(filled, relocations);
   }

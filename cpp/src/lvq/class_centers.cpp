@@ -15,19 +15,19 @@ namespace {
 // Training moves the prototypes anyway: more rounds gain nothing on held-out rows.
 constexpr std::size_t kLloydRounds = 10;
 
-// Sums are taken about the first row, so that an offset costs no accuracy.
+// Sums are taken about the heaviest row, so that an offset costs no accuracy.
 Matrix<double> mean_of(const MatrixView<double>& rows, const Weights& weights, Team& team) {
+  const double* pivot = rows.row(weights.heaviest());
   Matrix<double> mean(1, rows.cols);
   const Blocks blocks{rows.rows, rows_per_task(rows.cols)};
   for (std::size_t block = 0; block < blocks.number(); ++block) {
     for (std::size_t i = blocks.begin(block); i < blocks.end(block); ++i) {
       const double weight = weights[i];
-      for (std::size_t j = 0; j < rows.cols; ++j) mean.values[j] += weight * (rows.row(i)[j] - rows.data[j]);
+      for (std::size_t j = 0; j < rows.cols; ++j) mean.values[j] += weight * (rows.row(i)[j] - pivot[j]);
     }
     team.poll();
   }
-  for (std::size_t j = 0; j < rows.cols; ++j)
-    mean.values[j] = rows.data[j] + mean.values[j] / weights.total();
+  for (std::size_t j = 0; j < rows.cols; ++j) mean.values[j] = pivot[j] + mean.values[j] / weights.total();
   return mean;
 }
 

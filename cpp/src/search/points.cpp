@@ -136,7 +136,7 @@ template class LazyBlock<float>;
 template class LazyBlock<double>;
 
 void Points::read(std::size_t row, SparseRow& out) const {
-  const std::size_t stored = subset.empty() ? row : subset[row];
+  const std::size_t stored = source_of(row);
   const double factor = scale(row);
   data.visit_sparse([&](const auto& view) {
     const auto begin = view.row_starts[stored];
@@ -152,7 +152,7 @@ void Points::read(std::size_t row, SparseRow& out) const {
 Matrix<double> Points::take(const std::vector<std::size_t>& listed) const {
   Matrix<double> taken(listed.size(), cols());
   for (std::size_t i = 0; i < listed.size(); ++i) {
-    const std::size_t stored = subset.empty() ? listed[i] : subset[listed[i]];
+    const std::size_t stored = source_of(listed[i]);
     copy_rows(data, stored, stored + 1, taken.row(i));
     for (std::size_t j = 0; scales != nullptr && j < taken.cols; ++j) taken(i, j) *= scales[listed[i]];
   }

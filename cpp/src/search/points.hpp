@@ -39,6 +39,8 @@ struct Points {
 
   std::size_t rows() const { return subset.empty() ? data.rows() : subset.size(); }
   std::size_t cols() const { return data.cols(); }
+  /// The row of `data` that it is.
+  std::size_t source_of(std::size_t row) const { return subset.empty() ? row : subset[row]; }
   double scale(std::size_t row) const { return scales != nullptr ? scales[row] : 1.0; }
 
   /// Rows `begin` to `end`, made dense, in place if they are contiguous rows of T.
