@@ -194,9 +194,11 @@ def test_rows_that_share_a_missing_timestamp_keep_their_mahalanobis_distances():
 
 
 @pytest.mark.parametrize("metric", ["seuclidean", "mahalanobis"])
-def test_a_few_close_times_far_from_the_rest_keep_their_distances(metric):
-    X = np.random.default_rng(0).normal(size=(1000, 1)) * 1e12
-    X[500:506, 0] = 1.7e15 + np.array([0, 1, 3, 7, 12, 18])
+@pytest.mark.parametrize(
+    "times", [1.7e15 + np.arange(12) ** 2, 1.7e9 + np.arange(500) / 2**22], ids=["few", "dense"]
+)
+def test_close_times_far_from_the_rest_keep_their_distances(metric, times):
+    X = np.r_[np.random.default_rng(0).normal(size=1000) * times[0] / 1e3, times][:, None]
     wanted = scipy.cluster.hierarchy.linkage(X, "single", metric)
     assert_allclose(covey.linkage(X, "single", metric)[:, 2], wanted[:, 2], rtol=1e-6)
 

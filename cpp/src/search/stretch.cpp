@@ -84,9 +84,9 @@ void Stretch::spare_small_values(const DataView& points, Team& team) {
   }
 }
 
-// The gap between two rows as a share of the length that mapping rounds. Rows that are equal but for the
-// noise of earlier arithmetic have no digits to keep, and count as far apart.
-double Stretch::gap_share(const double* a, const double* b) const {
+Stretch::Gap Stretch::gap_between(const double* a, const double* b) const {
+  constexpr double kNoiseShare = 0x1p-48;  // of a value
+  constexpr double kLeastShare = 0x1p-26;  // of a row's length; a shorter gap keeps under eight digits
   double gap = 0;
   double length = 0;
   bool is_noise = true;
@@ -95,39 +95,62 @@ double Stretch::gap_share(const double* a, const double* b) const {
     gap += scales_[j] * difference;
     // A diagonal map rounds equal values alike.
     if (difference > 0 || !is_diagonal()) length += scales_[j] * std::abs(a[j] - origin_[j]);
-    // Times in microseconds are exact to their last bit.
-    is_noise = is_noise && (scales_[j] == 0 || difference <= std::min(0x1p-48 * std::abs(a[j]), 0.5));
+    // Whole numbers, such as times in microseconds, are exact to their last bit.
+    is_noise = is_noise && (scales_[j] == 0 || difference <= std::min(kNoiseShare * std::abs(a[j]), 0.5));
   }
-  return is_noise || !(gap < length) ? 1 : gap / length;
+  return is_noise ? Gap::noise : gap < kLeastShare * length ? Gap::blurred : Gap::clear;
 }
 
-// Rows that nearly coincide follow each other along almost any direction.
-bool Stretch::blurs_neighbors(const DataView& points, Team& team) const {
-  constexpr double kNineDigits = 0x1p-22;
-  constexpr double kFourDigits = 0x1p-38;
-  const std::size_t cols = points.cols();
-  std::vector<double> direction(cols);
-  for (std::size_t j = 0; j < cols; ++j) direction[j] = scales_[j] * std::log(static_cast<double>(j) + 1.5);
+// Each row's place along an arbitrary direction, and its number, in rising order.
+std::vector<std::pair<double, std::size_t>> Stretch::line_up(const DataView& points, Team& team) const {
+  std::vector<double> direction = scales_;
+  for (std::size_t j = 0; j < direction.size(); ++j) direction[j] *= std::log(static_cast<double>(j) + 1.5);
   std::vector<std::pair<double, std::size_t>> order(points.rows());
-  const std::size_t poll_every = rows_per_task(8 * cols);
-  for (std::size_t row = 0; row < order.size(); ++row) {
-    double place = 0;
-    for_each_value(points, row,
-                   [&](std::size_t j, double value) { place += direction[j] * (value - origin_[j]); });
-    order[row] = {place, row};
-    if (row % poll_every == 0) team.poll();
+  team.for_blocks(
+      {order.size(), rows_per_task(4 * points.cols())}, [&](std::size_t begin, std::size_t end, std::size_t) {
+        for (std::size_t row = begin; row < end; ++row) {
+          double place = 0;
+          for_each_value(points, row,
+                         [&](std::size_t j, double value) { place += direction[j] * (value - origin_[j]); });
+          order[row] = {place, row};
+        }
+      });
+  points.visit([&](const auto& view) {
+    std::sort(order.begin(), order.end(), [&](const auto& a, const auto& b) {
+      if (a.first != b.first) return a.first < b.first;
+      std::size_t j = 0;  // A fill value swamps the other columns' part in a place.
+      while (j + 1 < view.cols && view(a.second, j) == view(b.second, j)) ++j;
+      return view(a.second, j) < view(b.second, j);
+    });
+  });
+  return order;
+}
+
+// Rows that nearly coincide follow each other in line. A few of them prove nothing: a subtraction of rounded
+// numbers leaves several versions of one result.
+bool Stretch::blurs_neighbors(const DataView& points, Team& team) const {
+  constexpr std::size_t kEnoughDistinct = 10;
+  const std::size_t enough_rows = 3 + points.rows() / 32;
+  const auto order = line_up(points, team);
+  std::vector<double> first(points.cols()), previous = first, row = first;
+  struct Group {
+    std::size_t rows = 1, distinct = 1;
+    bool is_blurred = false;
+  } group;
+  for (std::size_t i = 0; i < order.size(); ++i, previous.swap(row)) {
+    if (i % 64 == 0) team.poll();
+    copy_rows(points, order[i].second, order[i].second + 1, row.data());
+    const Gap gap = i == 0 ? Gap::clear : gap_between(first.data(), row.data());
+    if (gap == Gap::clear) {
+      first = row;
+      group = {};
+      continue;
+    }
+    group = {group.rows + 1, group.distinct + (row != previous ? 1 : 0),
+             group.is_blurred || gap == Gap::blurred};
+    if (group.is_blurred && (group.distinct >= kEnoughDistinct || group.rows >= enough_rows)) return true;
   }
-  std::sort(order.begin(), order.end());
-  RowPair pair;
-  std::size_t close = 0;
-  for (std::size_t i = 1; i < order.size(); ++i) {
-    pair.read(points, order[i - 1].second, points, order[i].second);
-    const double share = gap_share(pair.a(), pair.b());
-    if (share < kFourDigits) return true;
-    close += share < kNineDigits ? 1 : 0;
-    if (i % poll_every == 0) team.poll();
-  }
-  return close > 1 + order.size() / 32;  // With one column, fewer can be chance.
+  return false;
 }
 
 // Returns a bound on the sum of the scaled differences at distance 1, if the matrix is positive definite.

@@ -6,6 +6,7 @@
 
 #include <cstddef>
 #include <optional>
+#include <utility>
 #include <vector>
 
 #include "core/buffer.hpp"
@@ -40,9 +41,13 @@ class Stretch {
   bool is_within(const DataView& from, std::size_t i, const DataView& to, std::size_t j, double radius) const;
 
  private:
+  /// How two rows stand to each other. `noise` is what earlier arithmetic leaves between equal values.
+  enum class Gap { noise, blurred, clear };
+
   Stretch() = default;
   bool is_diagonal() const { return formula_.kind != Formula::Kind::inverse_covariance; }
-  double gap_share(const double* a, const double* b) const;
+  Gap gap_between(const double* a, const double* b) const;
+  std::vector<std::pair<double, std::size_t>> line_up(const DataView& points, Team& team) const;
   std::optional<double> factorise(Team& team);
 
   Formula formula_;
