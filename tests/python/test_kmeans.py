@@ -1,3 +1,5 @@
+import warnings
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -287,10 +289,24 @@ def test_a_relocation_takes_no_digits_with_it():
 
 @pytest.mark.parametrize("form", [np.asarray, scipy.sparse.csr_array])
 def test_a_column_of_dates_does_not_keep_a_cluster_empty(form):
-    X = np.c_[np.repeat([1.7e12, 1.8e12], 99), np.tile([0, 0.5, 1], 66)]
-    for seed in range(20):
+    X = np.c_[np.repeat([1.7e12, 1.8e12], 99), np.random.default_rng(0).choice([0, 0.5, 1], 198)]
+    for seed in range(40):
         model = covey.KMeans(6, init="random", n_init=1, tol=0, random_state=seed).fit(form(X))
-        assert_array_equal(np.bincount(model.labels_), [33] * 6)
+        assert len(set(model.labels_)) == 6
+
+
+def test_relocations_that_rounding_undoes_come_to_an_end():
+    X = np.c_[np.repeat([1.1, 2.3, 5.7], 100), np.tile([0, 0.1 + 0.2 - 0.3], 150)]
+    for seed in range(10):
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", ConvergenceWarning)
+            assert covey.KMeans(5, init="random", n_init=1, tol=0, random_state=seed).fit(X).n_iter_ < 20
+
+
+def test_a_missing_date_costs_the_others_no_digits():
+    X = np.r_[np.full(2000, 1.7e9 + 0.1), 0][:, None]
+    model = covey.KMeans(2, init=X[[0, -1]]).fit(X, sample_weight=np.r_[np.ones(2000), 1e-4])
+    assert model.cluster_centers_[0, 0] == X[0, 0]
 
 
 @pytest.mark.parametrize("estimator", [covey.KMeans, covey.BisectingKMeans])

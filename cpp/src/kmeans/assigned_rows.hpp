@@ -54,8 +54,8 @@ class AssignedRows {
   virtual void add_all(ClusterTotals& totals, const std::vector<Relocation>& relocations) = 0;
 
   /// Up to `count` weighted rows, keyed by minus the squared distance to their centre. That square must
-  /// exceed the cluster's `noise`, unless its rows plainly differ.
-  virtual std::vector<ListedRow> farthest(std::size_t count, std::vector<double> noise) = 0;
+  /// exceed the cluster's `noise`.
+  virtual std::vector<ListedRow> farthest(std::size_t count, const std::vector<double>& noise) = 0;
 };
 
 /// What it is made from must outlive it.
@@ -68,7 +68,7 @@ class LocalRows final : public AssignedRows {
   void assign(ClusterTotals* totals) override { assigner_->assign(totals); }
   void centers_moved(const std::vector<double>& moves) override { assigner_->centers_moved(moves); }
   void add_all(ClusterTotals& totals, const std::vector<Relocation>& relocations) override;
-  std::vector<ListedRow> farthest(std::size_t count, std::vector<double> noise) override;
+  std::vector<ListedRow> farthest(std::size_t count, const std::vector<double>& noise) override;
 
   std::vector<std::int32_t>& labels() { return assigner_->labels(); }
 

@@ -54,7 +54,8 @@ KMeansChunk::KMeansChunk(const DataView& rows, Span<double> weights, CenterMetri
 Matrix<double> KMeansChunk::answer(const ChunkRequest& request) {
   const DefaultArithmetic arithmetic;
   using Step = ChunkRequest::Step;
-  if (request.step == Step::moments) return as_row(column_moments(points_, weights_, request.origin, team_));
+  if (request.step == Step::moments)
+    return as_row(column_moments(points_, weights_, request.origin, false, team_));
   if (request.step == Step::draw) return draw(request);
   if (request.step == Step::seed_weights) return seed_weights(request.centers);
   meet_seeds({});  // frees them

@@ -45,20 +45,17 @@ std::pair<double, double> spread_of(const std::vector<double>& moments, const st
           std::max(0.0, moments[pivot.size() + column] / total_weight - shift * shift)};
 }
 
-// Rare or light rows hardly show in a variance, but a sum about the pivot would round their digits away.
+// Rare or light rows hardly show in a variance, but a sum about the pivot would round their digits away. If
+// these are not all the rows, any column may turn out to be far from zero.
 std::vector<double> mark_small_values(const Points& points, const Weights& weights,
                                       const std::vector<double>& pivot, const std::vector<double>& moments,
-                                      Team& team) {
+                                      bool are_all_rows, Team& team) {
   std::vector<double> marks(pivot.size());
   std::vector<std::size_t> open;
   for (std::size_t j = 0; j < pivot.size(); ++j) {
     if (4 * moments[pivot.size() + j] <= weights.least_positive() * pivot[j] * pivot[j]) continue;
     const auto [mean, variance] = spread_of(moments, pivot, j, weights.total());
-    if (is_far_from_zero(mean, variance)) {
-      open.push_back(j);
-    } else {
-      marks[j] = 1;
-    }
+    if (!are_all_rows || is_far_from_zero(mean, variance)) open.push_back(j);
   }
   if (open.empty()) return marks;
   std::vector<std::atomic<bool>> found(open.size());
@@ -67,7 +64,8 @@ std::vector<double> mark_small_values(const Points& points, const Weights& weigh
       for (std::size_t row = begin; row < end; ++row) {
         for (std::size_t i = 0; i < open.size() && weights[row] > 0; ++i) {
           const double value = view(row, open[i]) * points.scale(row);
-          if (std::abs(value) < std::abs(value - pivot[open[i]]))
+          const double rounded = (value - pivot[open[i]]) + pivot[open[i]];
+          if (std::abs(rounded - value) > 0x1p-10 * std::abs(value))
             found[i].store(true, std::memory_order_relaxed);
         }
       }
@@ -107,11 +105,11 @@ double sparse_mean_variance(const Points& points, const Weights& weights, Team& 
 }  // namespace
 
 std::vector<double> column_moments(const Points& points, const Weights& weights,
-                                   const std::vector<double>& pivot, Team& team) {
+                                   const std::vector<double>& pivot, bool are_all_rows, Team& team) {
   std::vector<double> moments = with_value_type(points.data, [&](auto zero) {
     return typed_moments<decltype(zero)>(points, weights, pivot.data(), team);
   });
-  const std::vector<double> marks = mark_small_values(points, weights, pivot, moments, team);
+  const std::vector<double> marks = mark_small_values(points, weights, pivot, moments, are_all_rows, team);
   moments.insert(moments.end(), marks.begin(), marks.end());
   return moments;
 }
@@ -138,7 +136,7 @@ ColumnSummary summarise_columns(const Points& points, const Weights& weights, bo
 
   // The heaviest row is within √n deviations of the mean, which bounds the cancellation in the variance.
   const std::vector<double> pivot = points.take({weights.heaviest()}).values;
-  const std::vector<double> moments = column_moments(points, weights, pivot, team);
+  const std::vector<double> moments = column_moments(points, weights, pivot, true, team);
 
   const std::size_t cols = points.cols();
   bool surely_usable = !weights.are_given();  // A small weight can hide a huge value.

@@ -36,7 +36,7 @@ class CenterUpdate {
     const bool all = std::exchange(relocated_, any_empty) || any_empty;
     has_refilled_ = false;
     if (!any_empty) return move_to_means(totals, all);
-    const ClusterTotals filled = with_empty_clusters_filled(totals, job_, centers_, rows);
+    const ClusterTotals filled = relocator_.with_empty_clusters_filled(totals, job_, centers_, rows);
     has_refilled_ = filled.has_changed();
     return move_to_means(filled, all);
   }
@@ -101,6 +101,7 @@ class CenterUpdate {
   Matrix<double>& centers_;
   Team& team_;
   std::vector<double> squared_moves_;
+  Relocator relocator_;
   bool relocated_ = false;
   bool has_refilled_ = false;
 };

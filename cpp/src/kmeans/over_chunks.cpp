@@ -35,9 +35,9 @@ class RemoteRows final : public AssignedRows {
     totals.absorb(chunks_.ask({Step::add_all, origin_, centers_, std::move(table)}));
   }
 
-  std::vector<ListedRow> farthest(std::size_t count, std::vector<double> noise) override {
+  std::vector<ListedRow> farthest(std::size_t count, const std::vector<double>& noise) override {
     Matrix<double> table(1, noise.size());
-    table.values = std::move(noise);
+    table.values = noise;
     return listed_rows(chunks_.ask({Step::farthest, origin_, centers_, std::move(table), count}));
   }
 
