@@ -20,6 +20,8 @@ using simd::kPanelRows;
 // Within these, no power in a formula overflows or underflows near a moderate radius.
 bool is_moderate(double value) { return value > 1e-30 && value < 1e30; }
 constexpr double kGreatestPower = 8;
+// Of a row's length. Mapping leaves a shorter gap under eight digits.
+constexpr double kLeastShare = 0x1p-26;
 
 }  // namespace
 
@@ -86,7 +88,6 @@ void Stretch::spare_small_values(const DataView& points, Team& team) {
 
 Stretch::Gap Stretch::gap_between(const double* a, const double* b) const {
   constexpr double kNoiseShare = 0x1p-48;  // of a value
-  constexpr double kLeastShare = 0x1p-26;  // of a row's length; a shorter gap keeps under eight digits
   double gap = 0;
   double length = 0;
   bool is_noise = true;
@@ -128,10 +129,14 @@ std::vector<std::pair<double, std::size_t>> Stretch::line_up(const DataView& poi
 
 // Rows that nearly coincide follow each other in line. A few of them prove nothing: a subtraction of rounded
 // numbers leaves several versions of one result.
-bool Stretch::blurs_neighbors(const DataView& points, Team& team) const {
+bool Stretch::blurs_neighbors(const DataView& points, double extent, Team& team) const {
   constexpr std::size_t kEnoughDistinct = 10;
   const std::size_t enough_rows = 3 + points.rows() / 32;
   const auto order = line_up(points, team);
+  const double reach = kLeastShare * extent * std::log(static_cast<double>(points.cols()) + 1);
+  const auto follows_closely = [&](std::size_t i) {
+    return i > 0 && i < order.size() && order[i].first - order[i - 1].first <= reach;
+  };
   std::vector<double> first(points.cols()), previous = first, row = first;
   struct Group {
     std::size_t rows = 1, distinct = 1;
@@ -139,8 +144,9 @@ bool Stretch::blurs_neighbors(const DataView& points, Team& team) const {
   } group;
   for (std::size_t i = 0; i < order.size(); ++i, previous.swap(row)) {
     if (i % 64 == 0) team.poll();
+    if (!follows_closely(i) && !follows_closely(i + 1)) continue;
     copy_rows(points, order[i].second, order[i].second + 1, row.data());
-    const Gap gap = i == 0 ? Gap::clear : gap_between(first.data(), row.data());
+    const Gap gap = follows_closely(i) ? gap_between(first.data(), row.data()) : Gap::clear;
     if (gap == Gap::clear) {
       first = row;
       group = {};
@@ -227,11 +233,13 @@ Unstretched::Unstretched(const Space& space, Team& team) : given_(space) {
   std::optional<Stretch> stretch = Stretch::of(space, team);
   if (!stretch) return;
   stretch->spare_small_values(space.points(), team);
+  const double extent = stretch->extent(space.points(), team);
+  if (!(extent < kLargestValue)) return;
   // The formula is measured on all pairs, and a hierarchy keeps them.
   constexpr std::size_t kMostRowsForFormula = 20'000;
-  if (space.points().rows() <= kMostRowsForFormula && stretch->blurs_neighbors(space.points(), team)) return;
-  if (stretch->extent(space.points(), team) < kLargestValue)
-    mapped_.emplace(stretch->apply(space.points(), storage_, team), stretch->metric(), team);
+  if (space.points().rows() <= kMostRowsForFormula && stretch->blurs_neighbors(space.points(), extent, team))
+    return;
+  mapped_.emplace(stretch->apply(space.points(), storage_, team), stretch->metric(), team);
 }
 
 }  // namespace covey

@@ -31,8 +31,8 @@ class Stretch {
   /// values.
   void spare_small_values(const DataView& points, Team& team);
   /// Whether some rows are so close together, and so far from the origin, that mapping spoils their
-  /// distance.
-  bool blurs_neighbors(const DataView& points, Team& team) const;
+  /// distance. It takes their `extent`.
+  bool blurs_neighbors(const DataView& points, double extent, Team& team) const;
 
   template <class T>
   DataView apply(const DataView& points, Buffer<T>& storage, Team& team) const;
