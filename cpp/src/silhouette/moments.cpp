@@ -78,7 +78,7 @@ std::vector<Remainder> sparse_centroid(const Space& space, const Clusters& clust
   return mean;
 }
 
-// The centroids stay sparse, so together they are no larger than the points.
+// The centroids stay sparse, so together they have no more entries than the points.
 Standings from_sparse_moments(const Space& space, const Clusters& clusters, Team& team) {
   const std::size_t count = clusters.count();
   std::vector<std::vector<Remainder>> means(count);
