@@ -1,5 +1,3 @@
-import warnings
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -295,12 +293,11 @@ def test_a_column_of_dates_does_not_keep_a_cluster_empty(form):
         assert len(set(model.labels_)) == 6
 
 
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 def test_relocations_that_rounding_undoes_come_to_an_end():
     X = np.c_[np.repeat([1.1, 2.3, 5.7], 100), np.tile([0, 0.1 + 0.2 - 0.3], 150)]
     for seed in range(10):
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore", ConvergenceWarning)
-            assert covey.KMeans(5, init="random", n_init=1, tol=0, random_state=seed).fit(X).n_iter_ < 20
+        assert covey.KMeans(5, init="random", n_init=1, tol=0, random_state=seed).fit(X).n_iter_ < 20
 
 
 def test_a_missing_date_costs_the_others_no_digits():

@@ -287,6 +287,12 @@ def test_a_fit_with_nothing_to_move_can_be_interrupted(monkeypatch):
         model.fit([[0.0], [1.0]], [0, 0])
 
 
+def test_a_light_outlier_does_not_spoil_the_mean_of_its_class():
+    model = covey.LVQ(max_iter=1, learning_rate=1e-12)
+    model.fit([[1e20], [10], [11], [20], [21]], [0, 0, 0, 1, 1], sample_weight=[1e-30, 1, 1, 1, 1])
+    assert_allclose(model.prototypes_.ravel(), [10.5, 20.5])
+
+
 def test_starts():
     X, y = gaussians()
     still = {"learning_rate": 1e-300, "random_state": 0}
@@ -396,9 +402,3 @@ def test_bad_data():
     for method in (model.predict, model.decision_function, lambda X: model.fit(X, y)):
         with pytest.raises(ValueError, match="NaN at row 250, column 3"):
             method(X)
-
-
-def test_a_light_outlier_does_not_spoil_the_mean_of_its_class():
-    model = covey.LVQ(max_iter=1, learning_rate=1e-12)
-    model.fit([[1e20], [10], [11], [20], [21]], [0, 0, 0, 1, 1], sample_weight=[1e-30, 1, 1, 1, 1])
-    assert_allclose(model.prototypes_.ravel(), [10.5, 20.5])
